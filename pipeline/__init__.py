@@ -1,0 +1,38 @@
+"""Makaira's framework. The names below are all that a processor needs."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pipeline.declarations import DataFile, Input, Output, OutputFile, Parameter, Port
+    from pipeline.errors import EventError, InputError, SteeringError
+    from pipeline.events.batch import Batch
+    from pipeline.events.collection import Collection
+    from pipeline.kernels import kernel
+    from pipeline.processor import Accumulator, Processor
+
+__all__ = [
+    "Accumulator",
+    "Batch",
+    "Collection",
+    "DataFile",
+    "EventError",
+    "Input",
+    "InputError",
+    "Output",
+    "OutputFile",
+    "Parameter",
+    "Port",
+    "Processor",
+    "SteeringError",
+    "kernel",
+]
+_HOMES = ("errors", "declarations", "processor", "kernels", "events.collection", "events.batch")
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that `makaira --help` loads neither NumPy nor Numba.
+    if name not in __all__:
+        raise AttributeError(f"module 'pipeline' has no attribute {name!r}")
+    modules = (import_module(f"pipeline.{home}") for home in _HOMES)
+    return next(getattr(module, name) for module in modules if hasattr(module, name))

@@ -1,0 +1,1 @@
+"""Events in memory: the data model, collections and batches."""

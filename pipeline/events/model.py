@@ -1,0 +1,178 @@
+"""EDM4hep's types, and the flat columns that each of them has in memory.
+
+A column is named by its path: `energy`, `position.x`. A list per object (a vector member or a
+one-to-many relation) `m` adds `m.offsets`, and a relation `m` has `m.index` and `m.collectionID`.
+"""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from importlib.resources import files
+from typing import NamedTuple
+
+import numpy as np
+import yaml
+
+from pipeline.errors import SteeringError, suggestion
+
+_MODEL = yaml.load(files(__package__).joinpath("edm4hep.yaml").read_bytes(), yaml.CSafeLoader)
+COMPONENTS: dict[str, dict[str, str]] = _MODEL["components"]
+DTYPES = {"float": np.dtype("f4"), "double": np.dtype("f8")} | {
+    f"{sign}int{bits}_t": np.dtype(f"{sign}int{bits}") for sign in ("", "u") for bits in (8, 16, 32, 64)
+}
+UNSET_INDEX = -2
+SUBSET_RELATION = "object"
+USER_DATA_MEMBER = "value"
+
+
+class Column(NamedTuple):
+    dtype: np.dtype
+    shape: tuple[int, ...]  # of one element: () or the size of a fixed array
+    owner: str | None  # the list that it belongs to, or None where there is one element per object
+    default: int
+
+
+@dataclass(frozen=True, eq=False)
+class DataType:
+    """The type of a collection's objects. A subset has no members, just a relation to the objects."""
+
+    name: str
+    podio_name: str
+    struct_name: str
+    schema_version: int
+    members: dict[str, str] = field(default_factory=dict)
+    vectors: dict[str, str] = field(default_factory=dict)
+    many: dict[str, str] = field(default_factory=dict)
+    one: dict[str, str] = field(default_factory=dict)
+    defaults: dict[str, int] = field(default_factory=dict)
+    is_subset: bool = False
+
+    @property
+    def is_user_data(self) -> bool:
+        return self.name in DTYPES
+
+    @property
+    def lists(self) -> list[str]:
+        return [*self.vectors, *self.many]
+
+    @cached_property
+    def relations(self) -> dict[str, list[str]]:
+        """The types that each relation may point to."""
+        return {name: _MODEL["interfaces"].get(to, [to]) for name, to in (self.many | self.one).items()}
+
+    @cached_property
+    def columns(self) -> dict[str, Column]:
+        """Every column but the lists' offsets."""
+        columns = {}
+        for member, cpp in (self.members | self.vectors).items():
+            owner = member if member in self.vectors else None
+            for path, dtype, shape in _leaves(member, cpp):
+                columns[path] = Column(dtype, shape, owner, self.defaults.get(path, 0))
+        for relation in self.relations:
+            owner = relation if relation in self.many else None
+            columns[f"{relation}.index"] = Column(np.dtype("i4"), (), owner, UNSET_INDEX)
+            columns[f"{relation}.collectionID"] = Column(np.dtype("u4"), (), owner, 0)
+        return columns
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return data_type, (self.name, self.is_subset)
+
+
+def _leaves(path: str, cpp: str) -> Iterator[tuple[str, np.dtype, tuple[int, ...]]]:
+    if cpp in COMPONENTS:
+        for member, member_cpp in COMPONENTS[cpp].items():
+            yield from _leaves(f"{path}.{member}", member_cpp)
+    else:
+        element, _, size = cpp.partition("*")
+        yield path, DTYPES[element], (int(size),) if size else ()
+
+
+@cache
+def _data_types() -> dict[tuple[str, bool], DataType]:
+    version = _MODEL["schema_version"]
+    types = [
+        DataType(name, f"edm4hep::{name}Collection", f"edm4hep::{name}Data", version, **parts)
+        for name, parts in _MODEL["datatypes"].items()
+    ]
+    for name, (source, target) in _MODEL["links"].items():
+        podio_name = f"podio::LinkCollection<edm4hep::{source},edm4hep::{target}>"
+        ends = {"from": source, "to": target}
+        types.append(DataType(name, podio_name, "podio::LinkData", 1, {"weight": "float"}, one=ends))
+    types += [
+        DataType(
+            t.name, t.podio_name, t.struct_name, t.schema_version, one={SUBSET_RELATION: t.name}, is_subset=True
+        )
+        for t in types
+    ]
+    types += [
+        DataType(name, f"podio::UserDataCollection<{name}>", name, 1, {USER_DATA_MEMBER: name})
+        for name in DTYPES
+    ]
+    return {(t.name, t.is_subset): t for t in types}
+
+
+def data_type(name: str, subset: bool = False) -> DataType:
+    """A type by its EDM4hep name (`Cluster`, `TrackMCParticleLink`) or, for user data, `float` and the like."""
+    key = name.removeprefix("edm4hep::"), subset
+    if key not in _data_types():
+        raise SteeringError(f"no EDM4hep type '{name}'; {suggestion(key[0], (n for n, _ in _data_types()))}")
+    return _data_types()[key]
+
+
+def stored_type(podio_name: str, subset: bool) -> DataType | None:
+    """The type that a file's type table names, or None if EDM4hep has none such."""
+    wanted = podio_name.replace(" ", ""), subset
+    return next((t for t in _data_types().values() if (t.podio_name, t.is_subset) == wanted), None)
+
+
+@cache
+def collection_id(name: str) -> int:
+    """podio's ID of a collection: the 32-bit MurmurHash3 of its name, with seed 0."""
+    data, mask, state = name.encode(), 0xFFFFFFFF, 0
+
+    def rotate(value: int, bits: int) -> int:
+        return (value << bits | value >> (32 - bits)) & mask
+
+    for start in range(0, len(data), 4):
+        word = data[start : start + 4]
+        state ^= rotate(int.from_bytes(word, "little") * 0xCC9E2D51 & mask, 15) * 0x1B873593 & mask
+        if len(word) == 4:
+            state = (rotate(state, 13) * 5 + 0xE6546B64) & mask
+    state ^= len(data)
+    for shift, factor in ((16, 0x85EBCA6B), (13, 0xC2B2AE35)):
+        state = (state ^ state >> shift) * factor & mask
+    return state ^ state >> 16
+
+
+def podio_definition() -> str:
+    """The data model as the JSON that podio keeps in a file, from which other readers derive the fields."""
+
+    def declare(members: dict[str, str]) -> list[str]:
+        def cpp(name: str) -> str:
+            element, _, size = name.partition("*")
+            if size:
+                return f"std::array<{element}, {size}>"
+            return name if name in DTYPES else f"edm4hep::{name}"
+
+        return [f"{cpp(kind)} {member} // {member}" for member, kind in members.items()]
+
+    def section(entries: dict[str, dict[str, object]]) -> dict[str, object]:
+        return {f"edm4hep::{n}": {"Description": n, "Author": "EDM4hep"} | e for n, e in entries.items()}
+
+    keys = dict(members="Members", vectors="VectorMembers", many="OneToManyRelations", one="OneToOneRelations")  # noqa: C408
+    datatypes, interfaces, links = _MODEL["datatypes"], _MODEL["interfaces"], _MODEL["links"]
+    return json.dumps(
+        {
+            "options": {"getSyntax": True, "exposePODMembers": False, "includeSubfolder": "edm4hep/"},
+            "schema_version": _MODEL["schema_version"],
+            "components": section({n: {"Members": declare(m)} for n, m in COMPONENTS.items()}),
+            "datatypes": section(
+                {n: {key: declare(t.get(part, {})) for part, key in keys.items()} for n, t in datatypes.items()}
+            ),
+            "interfaces": section(
+                {n: {"Members": [], "Types": [f"edm4hep::{t}" for t in ts]} for n, ts in interfaces.items()}
+            ),
+            "links": section({n: {"From": f"edm4hep::{a}", "To": f"edm4hep::{b}"} for n, (a, b) in links.items()}),
+        }
+    )

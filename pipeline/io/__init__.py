@@ -1,0 +1,1 @@
+"""podio files, read and written with uproot."""

@@ -1,0 +1,45 @@
+"""Making relations safe to write: podio checks neither an index nor its target's type, and crashes on both."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from pipeline.errors import EventError
+from pipeline.events.collection import Collection, Refs
+from pipeline.events.model import SUBSET_RELATION, UNSET_INDEX, collection_id
+from pipeline.events.offsets import filtered, owner_of
+from pipeline.events.pool import ELSEWHERE, Pool
+
+
+def sound_relations(collections: Mapping[str, Collection], events: int) -> dict[str, Collection]:
+    """The collections without their references to anything else. A wrong index or type is an error."""
+    names = {collection_id(name): name for name in collections}
+    pools: dict[tuple[str, ...], Pool] = {}
+    sound = {}
+    for name, collection in collections.items():
+        for relation, types in collection.type.relations.items():
+            indices, ids, targets = collection.refs(relation)
+            if not len(indices):
+                continue
+            if tuple(types) not in pools:
+                parts = [c for c in collections.values() if c.type.name in types and not c.type.is_subset]
+                pools[tuple(types)] = Pool(parts, events)
+            rows = pools[tuple(types)].rows(collection, relation)
+            if rows.min() >= 0:
+                continue
+            if (wrong := (rows == ELSEWHERE) & np.isin(ids, list(names))).any():
+                event = owner_of(collection.event_offsets(f"{relation}.index"), ref := int(wrong.argmax()))
+                problem = f"points into {names[ids[ref]]}, which owns no {' or '.join(types)}"
+                raise EventError(event, f"{name}.{relation} {problem}")
+            kept = np.flatnonzero(rows >= 0)
+            if relation == SUBSET_RELATION:
+                collection = collection.take(kept, filtered(collection.offsets, kept))
+            elif relation in collection.type.many:
+                offsets = filtered(collection[f"{relation}.offsets"], kept)
+                refs = Refs(indices[kept], ids[kept], targets)
+                collection = collection.replace({f"{relation}.offsets": offsets, relation: refs})
+            else:
+                refs = Refs(np.where(rows < 0, UNSET_INDEX, indices), np.where(rows < 0, 0, ids), targets)
+                collection = collection.replace({relation: refs})
+        sound[name] = collection
+    return sound

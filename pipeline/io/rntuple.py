@@ -1,0 +1,99 @@
+"""Columns of an RNTuple, page by page: one cluster can unpack to over a gigabyte, a page to a megabyte."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import xxhash
+
+from pipeline.events.offsets import offsets_of
+
+
+class _Leaf(NamedTuple):
+    field_id: int
+    repetition: int  # the size of a fixed array, or 0
+
+
+class RNTupleStorage:
+    def __init__(self, ntuple: Any) -> None:
+        self._ntuple = ntuple
+        self._edges = offsets_of(np.array([cluster.num_entries for cluster in ntuple.cluster_summaries], int))
+        self.entries = int(self._edges[-1])
+        self._columns: dict[int, list[int]] = {}
+        for number, column in enumerate(ntuple.column_records):
+            self._columns.setdefault(column.field_id, []).append(number)
+        self._last_page: dict[int, tuple[tuple[int, int], np.ndarray]] = {}
+
+        self._fields: dict[str, int] = {}
+        self._leaves: dict[str, dict[str, _Leaf]] = {}
+        paths: list[list[str]] = []
+        for number, record in enumerate(records := ntuple.field_records):
+            parent = record.parent_field_id
+            if parent == number:
+                paths.append([record.field_name])
+                self._fields[record.field_name] = number
+                self._leaves[record.field_name] = {}
+                continue
+            # `_0` is the item of a vector or array.
+            paths.append(paths[parent] + ([] if record.field_name == "_0" else [record.field_name]))
+            if number in self._columns:
+                field, *members = paths[number]
+                self._leaves[field][".".join(members)] = _Leaf(number, records[parent].repetition)
+
+    def has(self, field: str, leaf: str) -> bool:
+        return leaf in self._leaves.get(field, ())
+
+    def _page(self, cluster: int, column: int, number: int, page: Any) -> np.ndarray:
+        if (last := self._last_page.get(column)) and last[0] == (cluster, number):
+            return last[1]
+        if page.has_checksum:
+            start, size = page.locator.offset, page.locator.num_bytes
+            stored = self._ntuple.file.source.chunk(start, start + size + 8).raw_data
+            if xxhash.xxh3_64_intdigest(stored[:size]) != int.from_bytes(stored[size:], "little"):
+                raise ValueError("a page fails its checksum")
+        metadata = self._ntuple.get_field_metadata(column)
+        values = np.empty(page.num_elements, metadata.dtype)
+        self._ntuple.read_page(values, cluster, column, number, metadata)
+        self._ntuple.post_process(values, metadata)
+        self._last_page[column] = (cluster, number), values
+        return values
+
+    def _elements(self, cluster: int, field_id: int, start: int, stop: int) -> list[np.ndarray]:
+        links = self._ntuple.page_link_list[cluster]
+        # A field may be stored in several ways, of which each cluster uses one.
+        column = next(column for column in self._columns[field_id] if not links[column].suppressed)
+        parts, first = [np.empty(0, self._ntuple.get_field_metadata(column).dtype)], 0
+        for number, page in enumerate(links[column].pages):
+            if max(start, first) < min(stop, first + page.num_elements):
+                parts.append(self._page(cluster, column, number, page)[max(start - first, 0) : stop - first])
+            first += page.num_elements
+        return parts
+
+    def _offsets(self, field: str, start: int, stop: int) -> Iterator[tuple[int, np.ndarray]]:
+        """For each cluster that holds some of these entries, their offsets within it."""
+        for cluster in range(np.searchsorted(self._edges, start, "right") - 1, np.searchsorted(self._edges, stop)):
+            first, last = max(start - self._edges[cluster], 0), stop - self._edges[cluster]
+            ends = self._elements(cluster, self._fields[field], max(first - 1, 0), last)
+            yield cluster, np.concatenate([[0], *ends] if first == 0 else ends, dtype=np.int64, casting="unsafe")
+
+    def counts(self, field: str, start: int, stop: int) -> np.ndarray:
+        return np.concatenate([np.diff(offsets) for _, offsets in self._offsets(field, start, stop)])
+
+    def values(self, field: str, leaf: str, start: int, stop: int) -> np.ndarray:
+        field_id, repetition = self._leaves[field][leaf]
+        width, parts = max(repetition, 1), []
+        for cluster, offsets in self._offsets(field, start, stop):
+            parts += self._elements(cluster, field_id, int(offsets[0]) * width, int(offsets[-1]) * width)
+        values = np.concatenate(parts)
+        return values.reshape(-1, repetition) if repetition else values
+
+    def sizes(self, fields: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        edges = np.unique(np.r_[self._edges, np.linspace(0, self.entries, min(self.entries, 10_000) + 1).round()])
+        total = np.zeros(len(edges))
+        for field in filter(self._fields.__contains__, fields):
+            item_bytes = sum(
+                self._ntuple.column_records[self._columns[leaf.field_id][0]].nbits / 8 * max(leaf.repetition, 1)
+                for leaf in self._leaves[field].values()
+            )
+            total += item_bytes * offsets_of(self.counts(field, 0, self.entries))[edges.astype(int)]
+        return edges, total

@@ -1,0 +1,94 @@
+"""A podio RNTuple file, written with uproot."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import awkward as ak
+import numpy as np
+import uproot
+from awkward.contents import Content, RecordArray
+from uproot.writing import _cascadentuple
+
+from pipeline.errors import MakairaError
+from pipeline.events.batch import Parameters
+from pipeline.events.collection import Collection
+from pipeline.events.model import DataType, collection_id, podio_definition
+from pipeline.io.layouts import collection_fields, lists, nested, parameter_fields, record
+
+PODIO_VERSION, EDM4HEP_VERSION = (1, 7, 0), (1, 0, 0)
+
+
+@contextmanager
+def _cpp_record_names() -> Iterator[None]:
+    """uproot has no public way to give a record its C++ type name, without which podio refuses the file."""
+    original = _cascadentuple._cpp_typename
+
+    def typename(form: Any, *args: Any, **kwargs: Any) -> Any:
+        return form.parameter("__record__") or original(form, *args, **kwargs)
+
+    _cascadentuple._cpp_typename = typename
+    try:
+        yield
+    finally:
+        _cascadentuple._cpp_typename = original
+
+
+def _type_table(types: Mapping[str, DataType]) -> Content:
+    kinds = list(types.values())
+    columns = {
+        "collectionID": nested([collection_id(name) for name in types], 0, np.uint32),
+        "dataType": nested([kind.podio_name for kind in kinds], 0, None),
+        "isSubset": nested([kind.is_subset for kind in kinds], 0, bool),
+        "schemaVersion": nested([kind.schema_version for kind in kinds], 0, np.uint32),
+        "name": nested(list(types), 0, None),
+        "storageType": nested([f"std::vector<{kind.struct_name}>" for kind in kinds], 0, None),
+    }
+    return lists(np.array([0, len(types)]), record("podio::root_utils::CollectionWriteInfo", columns))
+
+
+class PodioFile:
+    """`append` events at least once, even if there are none, and then `close`."""
+
+    def __init__(self, path: Path, compression_level: int = 1) -> None:
+        self._handle = path.open("w+b")
+        self._file = uproot.recreate(self._handle, compression=uproot.ZSTD(compression_level))
+        self._ntuples: dict[str, Any] = {}
+        self._types: dict[str, DataType] | None = None
+
+    def _extend(self, category: str, fields: Mapping[str, Content], entries: int) -> None:
+        layout = RecordArray(list(fields.values()), list(fields), entries)
+        if category not in self._ntuples:
+            with _cpp_record_names():
+                self._ntuples[category] = self._file.mkrntuple(category, layout.form)
+        if entries:  # ROOT rejects an RNTuple with an empty cluster
+            self._ntuples[category].extend(ak.Array(layout))
+
+    def append(self, collections: Mapping[str, Collection], events: int) -> None:
+        types = {name: collections[name].type for name in sorted(collections, key=str.lower)}
+        if self._types is not None and types != self._types:
+            changed = sorted({name for name, _ in types.items() ^ self._types.items()})
+            raise MakairaError(f"all events of a file need the same collections, but {', '.join(changed)} differ")
+        self._types = types
+        fields = {}
+        for name in types:
+            fields |= collection_fields(name, collections[name])
+        self._extend("events", fields | parameter_fields([{}] * events), events)
+
+    def close(self, frames: Mapping[str, Sequence[Parameters]]) -> None:
+        """`frames` holds the other categories, such as `runs` and `metadata`."""
+        frames = {category: entries for category, entries in frames.items() if entries}
+        for category, entries in frames.items():
+            self._extend(category, parameter_fields(entries), len(entries))
+        definition = RecordArray([nested(["edm4hep"], 0, None), nested([podio_definition()], 0, None)], None)
+        fields = {
+            "PodioBuildVersion": nested([PODIO_VERSION], 1, np.uint16),
+            "edm4hep___Version": nested([EDM4HEP_VERSION], 1, np.uint16),
+            "EDMDefinitions": lists(np.array([0, 1]), definition),
+            "availableCategories": nested([["events", *frames]], 1, None),
+            "events___CollectionTypeInfo": _type_table(self._types or {}),
+        } | {f"{category}___CollectionTypeInfo": _type_table({}) for category in frames}
+        self._extend("podio_metadata", fields, 1)
+        self._file.close()
+        self._handle.close()

@@ -1,0 +1,1 @@
+"""Makaira's physics, by subject."""

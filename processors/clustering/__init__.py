@@ -1,0 +1,1 @@
+"""From calorimeter hits to showers."""

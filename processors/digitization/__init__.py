@@ -1,0 +1,1 @@
+"""From simulated energy deposits to detector hits."""
