@@ -9,6 +9,7 @@ from pipeline.declarations import Port, Role, declarations, settings_model
 from pipeline.events.batch import Batch, Origin
 from pipeline.events.collection import Collection
 from pipeline.io.outputs import Outputs
+from pipeline.steering.files import locate
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,10 @@ class Processor:
         self.log = logging.getLogger(f"makaira.{self.name}")
         self.job: Job
         self.settings = settings_model(type(self))(**settings)
-        for key, value in self.settings:
+        for key, declared in declarations(type(self)).items():
+            value = getattr(self.settings, key)
+            if declared.role == "data file" and value is not None:
+                value = locate(value, shipped=declared.folder)
             setattr(self, key, value)
 
     def _ports(self, role: Role) -> list[Port]:

@@ -13,6 +13,13 @@ class BitField(NamedTuple):
     width: int
     signed: bool
 
+    @property
+    def mask(self) -> np.uint64:
+        return np.uint64((2**self.width - 1) << self.offset)
+
+    def encode(self, values: np.ndarray) -> np.ndarray:
+        return (values.astype(np.uint64) << np.uint64(self.offset)) & self.mask
+
     def decode(self, cell_ids: np.ndarray) -> np.ndarray:
         # Up to the top and back down again, so that a signed field keeps its sign.
         raised = cell_ids << np.uint64(64 - self.offset - self.width)

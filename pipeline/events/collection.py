@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from pipeline.errors import EventError, suggestion
-from pipeline.events.model import SUBSET_RELATION, DataType, data_type
+from pipeline.events.model import SUBSET_RELATION, DataType, collection_id, data_type
 from pipeline.events.offsets import offsets_of, owner_of, owners, take_lists
 
 ENCODING = "CellIDEncoding"
@@ -116,6 +116,11 @@ class Collection:
 
     def refs(self, relation: str) -> Refs:
         return Refs(self[f"{relation}.index"], self[f"{relation}.collectionID"], self.targets)
+
+    def own_refs(self) -> Refs:
+        """A reference to each object. A collection that is not in a batch yet must be `named` first."""
+        indices = np.arange(len(self), dtype=np.int32) - np.repeat(self.offsets[:-1].astype(np.int32), self.counts)
+        return Refs(indices, np.full(len(self), collection_id(self.name), np.uint32), frozenset([self.name]))
 
     def replace(self, columns: Mapping[str, Any], metadata: Metadata | None = None) -> "Collection":
         """The same objects with some columns changed; the others are shared, not copied."""

@@ -100,14 +100,11 @@ def _data_types() -> dict[tuple[str, bool], DataType]:
         ends = {"from": source, "to": target}
         types.append(DataType(name, podio_name, "podio::LinkData", 1, {"weight": "float"}, one=ends))
     types += [
-        DataType(
-            t.name, t.podio_name, t.struct_name, t.schema_version, one={SUBSET_RELATION: t.name}, is_subset=True
-        )
+        DataType(t.name, t.podio_name, t.struct_name, t.schema_version, one={SUBSET_RELATION: t.name}, is_subset=True)
         for t in types
     ]
     types += [
-        DataType(name, f"podio::UserDataCollection<{name}>", name, 1, {USER_DATA_MEMBER: name})
-        for name in DTYPES
+        DataType(name, f"podio::UserDataCollection<{name}>", name, 1, {USER_DATA_MEMBER: name}) for name in DTYPES
     ]
     return {(t.name, t.is_subset): t for t in types}
 

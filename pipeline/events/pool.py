@@ -60,7 +60,7 @@ class Pool:
 
     def interleave(self, per_part: Sequence[np.ndarray]) -> np.ndarray:
         """One value per row, from one array per part."""
-        return np.concatenate(per_part).take(self._order, axis=0)
+        return per_part[0] if len(per_part) == 1 else np.concatenate(per_part).take(self._order, axis=0)
 
     def repeat(self, per_part: np.ndarray) -> np.ndarray:
         """One value per row, from one value per part."""
@@ -85,9 +85,10 @@ class Pool:
 
     @cached_property
     def _origins(self) -> tuple[np.ndarray, np.ndarray]:
+        own = [part.own_refs() for part in self.parts]
         # One entry more, which row -1 finds.
-        indices = np.arange(len(self)) - np.repeat(self._starts[:-1], self._counts.ravel())
-        return np.append(indices, UNSET_INDEX).astype(np.int32), np.append(self.repeat(self._ids), np.uint32(0))
+        indices = np.append(self.interleave([refs.indices for refs in own]), np.int32(UNSET_INDEX))
+        return indices, np.append(self.repeat(self._ids), np.uint32(0))
 
     def refs(self, rows: np.ndarray) -> Refs:
         """References to these rows; -1 leaves one unset."""

@@ -100,8 +100,6 @@ def _configure(name: str, document: Document, registry: Registry) -> Processor:
     for key, declaration in declared.items():
         if declaration.constant in document.constants:
             given.put(key, f"${{{declaration.constant}}}", document.constants.places[declaration.constant])
-        elif declaration.role == "data file" and declaration.default is not ...:
-            given.put(key, declaration.default, place)
     given.overlay(block)
     values = {}
     for key in (key for key in given if key != "type"):

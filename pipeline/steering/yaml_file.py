@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+import pydantic
 import yaml
 
 from pipeline.errors import SteeringError
+
+Model = TypeVar("Model", bound=pydantic.BaseModel)
 
 
 class Section(dict[str, Any]):
@@ -74,3 +77,19 @@ def load_yaml(path: Path) -> Section:
     if not isinstance(content, Section):
         raise SteeringError(f"{path}: expected 'key: value' lines")
     return content
+
+
+def load_model(path: Path, model: type[Model]) -> Model:
+    """A data file, checked against its model."""
+    content = load_yaml(path)
+    try:
+        return model.model_validate(content)
+    except pydantic.ValidationError as error:
+        first = error.errors()[0]
+        place, node = Place(str(path)), content
+        for key in first["loc"]:
+            if isinstance(node, Section) and key in node:
+                place, node = node.places[str(key)], node[str(key)]
+            elif isinstance(node, list) and isinstance(key, int) and key < len(node):
+                node = node[key]
+        raise place.error(f"{'.'.join(map(str, first['loc']))}: {first['msg'].lower()}") from None

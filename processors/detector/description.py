@@ -1,0 +1,129 @@
+"""A detector file, and the base of the processors that use one."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, get_args
+
+import numpy as np
+import pydantic
+
+from pipeline import Collection, DataFile, Processor, SteeringError
+from pipeline.events.batch import Origin
+from pipeline.events.cellid import BitField, bit_field
+from pipeline.steering.yaml_file import load_model
+
+CalorimeterName = Literal["ecal", "hcal", "muon", "lumical", "lhcal"]
+CALORIMETERS: tuple[CalorimeterName, ...] = get_args(CalorimeterName)
+ECAL, HCAL, MUON, LUMICAL, LHCAL = range(5)
+
+
+class Data(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Progression(Data):
+    first: float = 0.0
+    step: float = 0.0
+
+    def at(self, number: np.ndarray) -> np.ndarray:
+        return self.first + self.step * number
+
+
+class Part(Data):
+    """A barrel, endcap or ring of a calorimeter: one collection of hits."""
+
+    layout: Literal["barrel", "endcap", "ring"]
+    sim_hits: str
+    hits: str
+    gap_hits: str | None = None
+    encoding: str
+    stave_angle: Progression = Progression()
+    layers: Progression | None = None
+    scale: dict[int, float] = {0: 1.0}
+
+    @property
+    def links(self) -> str:
+        return f"{self.hits}Links"
+
+    def encoding_of(self, hits: Collection) -> str:
+        """The file's own encoding, where it has one."""
+        return hits.encoding or self.encoding
+
+    def bit_field(self, hits: Collection, name: str) -> BitField:
+        return bit_field(self.encoding_of(hits), name)
+
+    def decode(self, hits: Collection, name: str) -> np.ndarray:
+        return self.bit_field(hits, name).decode(hits["cellID"])
+
+    def frames(self, hits: Collection) -> tuple[np.ndarray, np.ndarray]:
+        """A table of frames, and each hit's row in it. A frame holds the axes of cell x, cell y and the normal."""
+        staves = self.decode(hits, "stave") if self.stave_angle.step else np.zeros(len(hits), np.int64)
+        first = staves.min(initial=0)
+        angle = np.radians(self.stave_angle.at(np.arange(first, staves.max(initial=0) + 1)))
+        # Rounded, so that a stave along an axis has exact zeros.
+        cos, sin, zero = np.cos(angle).round(15), np.sin(angle).round(15), np.zeros_like(angle)
+        if self.layout == "barrel":
+            table = np.array([[sin, -cos, zero], [zero, zero, zero + 1], [cos, sin, zero]]).transpose(2, 0, 1)
+            return np.ascontiguousarray(table), staves - first
+        table = np.array([[cos, sin, zero], [-sin, cos, zero], [zero, zero, zero + 1]]).transpose(2, 0, 1)
+        turned_about_y = table * [-1, 1, -1]
+        rows = staves - first + len(table) * (hits["position.z"] < 0)
+        return np.ascontiguousarray(np.concatenate([table, turned_about_y])), rows
+
+
+class Calorimeter(Data):
+    barrel_radius: float = 1e9
+    endcap_z: float
+    sides: int = pydantic.Field(1, ge=1, le=64)
+    first_side_angle: float = 0.0
+    cell_size: float = pydantic.Field(gt=0)
+    level_energies: tuple[float, float, float] | None = None
+    parts: list[Part]
+
+    @property
+    def side_normals(self) -> np.ndarray:
+        """The outward (x, y) normals of the barrel's inner polygon."""
+        angles = np.radians(self.first_side_angle) + 2 * np.pi * np.arange(self.sides) / self.sides
+        return np.column_stack([np.cos(angles), np.sin(angles)])
+
+
+class Tracker(Data):
+    radius: float
+    half_length: float
+    silicon: list[str] = []
+    gas: list[str] = []
+    hit_number_order: list[str] = []
+
+
+class Detector(Data):
+    name: str
+    field: float
+    tracker: Tracker | None = None
+    calorimeters: dict[CalorimeterName, Calorimeter]
+
+    def calorimeter(self, name: CalorimeterName) -> Calorimeter:
+        if name not in self.calorimeters:
+            raise SteeringError(f"the detector {self.name} has no {name}; it has {', '.join(self.calorimeters)}")
+        return self.calorimeters[name]
+
+    @property
+    def front(self) -> Calorimeter:
+        """The calorimeter that particles reach first."""
+        return self.calorimeter("ecal" if "ecal" in self.calorimeters else "hcal")
+
+
+class DetectorProcessor(Processor):
+    detector: Path = DataFile("detectors", "ILD_l2_v02", "The detector description.", constant="detector")
+
+    @cached_property
+    def geometry(self) -> Detector:
+        return load_model(self.detector, Detector)
+
+    def check_input(self, origin: Origin) -> None:
+        for run in origin.runs:
+            for name in run.get("detectorName", ()):
+                if name != self.geometry.name:
+                    raise SteeringError(
+                        f"{origin.name} was simulated in the detector {name}, but the steering is for "
+                        f"{self.geometry.name}; name its description with --set detector=FILE.yaml"
+                    )

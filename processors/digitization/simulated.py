@@ -1,0 +1,49 @@
+"""What the digitisers share: reading simulated hits and labelling the hits that they make."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from pipeline import Batch, Collection, Port
+from pipeline.events.collection import ENCODING
+from processors.detector.description import CalorimeterName, Part
+
+# The digits of iLCSoft's CalorimeterHitType: type and calorimeter, and the layout.
+_CALORIMETER_CODES = {"ecal": 10, "hcal": 21, "muon": 32, "lumical": 40, "lhcal": 51}
+_LAYOUT_CODES = {"barrel": 1000, "endcap": 2000, "ring": 4000}
+
+
+def contributions_name(part: Part) -> str:
+    return f"{part.sim_hits}Contributions"
+
+
+def input_ports(parts: list[Part]) -> list[Port]:
+    hits = [Port(part.sim_hits, "SimCalorimeterHit") for part in parts]
+    return hits + [Port(contributions_name(part), "CaloHitContribution") for part in parts]
+
+
+def output_ports(parts: list[Part]) -> list[Port]:
+    hits = [Port(part.hits, "CalorimeterHit") for part in parts]
+    return hits + [Port(part.links, "CaloHitSimCaloHitLink") for part in parts]
+
+
+def contribution_rows(batch: Batch, part: Part) -> np.ndarray:
+    """The contributions of all simulated hits, which `contributions.offsets` cuts by hit."""
+    name = contributions_name(part)
+    return batch.derive((name, "rows"), lambda: batch.follow(part.sim_hits, "contributions", name))
+
+
+def hit_type(calorimeter: CalorimeterName, part: Part, layers: np.ndarray) -> np.ndarray:
+    """`layers` count from 0."""
+    return _CALORIMETER_CODES[calorimeter] + _LAYOUT_CODES[part.layout] + 10000 * layers
+
+
+def hits_and_links(
+    batch: Batch, part: Part, offsets: np.ndarray, columns: Mapping[str, Any], sources: np.ndarray
+) -> dict[str, Collection]:
+    """The part's hits, and a link from each to its simulated hit in `sources`."""
+    encoding = part.encoding_of(batch.collection(part.sim_hits))
+    hits = Collection.of("CalorimeterHit", offsets, columns, {ENCODING: [encoding]}).named(part.hits)
+    ends = {"from": hits.own_refs(), "to": batch.refs(part.sim_hits, sources), "weight": np.ones(len(hits), "f4")}
+    return {part.hits: hits, part.links: Collection.of("CaloHitSimCaloHitLink", offsets, ends)}

@@ -1,0 +1,53 @@
+"""A collection's track states as helices."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pipeline import Collection, EventError
+from pipeline.events.offsets import owners
+from processors.detector.description import Detector
+from processors.tracking import helix
+
+
+class TrackStates(NamedTuple):
+    """Each track's helix at four places. A missing state follows from the nearest one that is there."""
+
+    at_ip: np.ndarray
+    first: np.ndarray
+    last: np.ndarray
+    face: np.ndarray
+
+
+def at_face(helices: np.ndarray, detector: Detector) -> np.ndarray:
+    front = detector.front
+    return helix.advance(helices, helix.path_to_face(helices, front.side_normals, front.barrel_radius, front.endcap_z))
+
+
+def read_states(tracks: Collection, detector: Detector) -> TrackStates:
+    d0, z0, phi, omega, slope = (
+        tracks.finite(f"trackStates.{member}").astype(float) for member in ("D0", "Z0", "phi", "omega", "tanLambda")
+    )
+    x, y, z = tracks.xyz("trackStates.referencePoint")
+    helices = np.column_stack([x - d0 * np.sin(phi), y + d0 * np.cos(phi), z + z0, phi, omega, slope])
+    track, location = owners(tracks["trackStates.offsets"]), tracks["trackStates.location"]
+
+    def rows(*preferred: int) -> np.ndarray:
+        found = np.full(len(tracks), -1)
+        for wanted in reversed(preferred):
+            usable = np.flatnonzero((location == wanted) & (omega != 0))
+            found[track[usable]] = usable
+        return found
+
+    at_ip = rows(helix.AT_IP, helix.AT_FIRST_HIT)
+    if (at_ip < 0).any():
+        problem = f"a track in {tracks.name} has no state with a curvature at the IP or at its first hit"
+        raise EventError(tracks.events[at_ip.argmin()], problem)
+    first = helices[rows(helix.AT_FIRST_HIT, helix.AT_IP)]
+    last = rows(helix.AT_LAST_HIT, helix.AT_FIRST_HIT, helix.AT_IP)
+    given = rows(helix.AT_CALORIMETER)
+    face = helices[given]
+    face[given < 0] = at_face(helices[last[given < 0]], detector)
+    # Without a state at the last hit, nothing says that the track ends early.
+    end = np.where((location[last] == helix.AT_LAST_HIT)[:, None], helices[last], face)
+    return TrackStates(helices[at_ip], first, end, face)
