@@ -1,0 +1,13 @@
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of large samples, peer tables and tools, which is not part of the project."""
+    folder = Path(os.environ.get("MAKAIRA_SHARED", Path(__file__).parents[2] / "shared"))
+    if not (folder / "data").is_dir():
+        pytest.skip("the shared samples are not here")
+    return folder
