@@ -33,14 +33,14 @@ class Declaration:
     folder: str = ""
 
 
-def Parameter(default: Any = ..., help: str = "", *, unit: str = "", **limits: Any) -> Any:
+def Parameter(default: Any = ..., help: str = "", *, unit: str = "", constant: str | None = None, **limits: Any) -> Any:
     """A setting. `limits` are pydantic's: `ge`, `gt`, `le`, `lt`, `min_length` and so on."""
-    return Declaration("parameter", default, help, unit, limits)
+    return Declaration("parameter", default, help, unit, limits, constant)
 
 
-def Input(type: str, default: Any = ..., help: str = "", *, optional: bool = False) -> Any:
+def Input(type: str, default: Any = ..., help: str = "", *, optional: bool = False, constant: str | None = None) -> Any:
     """The name, or a list of names, of collections to read. Null reads nothing; an optional one may be absent."""
-    return Declaration("input", default, help, collection_type=type, optional=optional)
+    return Declaration("input", default, help, collection_type=type, optional=optional, constant=constant)
 
 
 def Output(type: str, default: Any = ..., help: str = "") -> Any:
