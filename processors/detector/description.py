@@ -41,10 +41,6 @@ class Part(Data):
     layers: Progression | None = None
     scale: dict[int, float] = {0: 1.0}
 
-    @property
-    def links(self) -> str:
-        return f"{self.hits}Links"
-
     def encoding_of(self, hits: Collection) -> str:
         """The file's own encoding, where it has one."""
         return hits.encoding or self.encoding
@@ -86,6 +82,11 @@ class Calorimeter(Data):
         angles = np.radians(self.first_side_angle) + 2 * np.pi * np.arange(self.sides) / self.sides
         return np.column_stack([np.cos(angles), np.sin(angles)])
 
+    def encloses(self, x: np.ndarray, y: np.ndarray, z: np.ndarray) -> np.ndarray:
+        """Whether points lie before its face."""
+        radius = np.max([normal_x * x + normal_y * y for normal_x, normal_y in self.side_normals], axis=0)
+        return (radius < self.barrel_radius) & (np.abs(z) < self.endcap_z)
+
 
 class Tracker(Data):
     radius: float
@@ -105,6 +106,11 @@ class Detector(Data):
         if name not in self.calorimeters:
             raise SteeringError(f"the detector {self.name} has no {name}; it has {', '.join(self.calorimeters)}")
         return self.calorimeters[name]
+
+    @property
+    def cell_sizes(self) -> np.ndarray:
+        """By ECAL, HCAL and so on."""
+        return np.array([self.calorimeters[n].cell_size if n in self.calorimeters else 1.0 for n in CALORIMETERS])
 
     @property
     def front(self) -> Calorimeter:

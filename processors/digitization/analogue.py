@@ -48,7 +48,7 @@ def _measure(
 class AnalogueDigitizer(DetectorProcessor):
     """Sums a calorimeter's deposits into hits in GeV, with the scales of the detector file, and fills ECAL gaps.
 
-    The defaults are ILD's for its silicon ECAL. Each hit but a gap hit links to its simulated hit.
+    The defaults are ILD's for its silicon ECAL. Each hit links to its simulated hit, a gap hit to a neighbour's.
     """
 
     calorimeter: CalorimeterName = Parameter("ecal", "Which of the detector's calorimeters.")
@@ -62,7 +62,7 @@ class AnalogueDigitizer(DetectorProcessor):
 
     def outputs(self) -> list[Port]:
         parts = self.geometry.calorimeter(self.calorimeter).parts
-        return simulated.output_ports(parts) + [Port(p.gap_hits, "CalorimeterHit") for p in parts if p.gap_hits]
+        return simulated.output_ports([name for part in parts for name in (part.hits, part.gap_hits) if name])
 
     def init(self) -> None:
         self._readout = _Readout(*(self.time_window or (-np.inf, np.inf)), self.pair_energy)
@@ -75,8 +75,6 @@ class AnalogueDigitizer(DetectorProcessor):
         keys = batch.random_keys(*(part.sim_hits for part in calorimeter.parts))
         for part in calorimeter.parts:
             made |= self._digitize(batch, part, keys)
-            if part.gap_hits:
-                made[part.gap_hits] = gap_hits(made[part.hits], part, calorimeter.cell_size)
         return made
 
     def _digitize(self, batch: Batch, part: Part, keys: np.ndarray) -> dict[str, Collection]:
@@ -103,4 +101,10 @@ class AnalogueDigitizer(DetectorProcessor):
             "time": times[kept],
             "type": simulated.hit_type(self.calorimeter, part, layers),
         } | {f"position.{axis}": values[kept] for axis, values in zip("xyz", hits.xyz("position"), strict=True)}
-        return simulated.hits_and_links(batch, part, filtered(hits.offsets, kept), columns, kept)
+        made = simulated.hits_and_links(batch, part, part.hits, filtered(hits.offsets, kept), columns, kept)
+        if part.gap_hits:
+            offsets, columns, beside = gap_hits(
+                made[part.hits], part, self.geometry.calorimeter(self.calorimeter).cell_size
+            )
+            made |= simulated.hits_and_links(batch, part, part.gap_hits, offsets, columns, kept[beside])
+        return made

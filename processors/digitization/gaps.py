@@ -33,8 +33,11 @@ def _find_gaps(
     return pairs[:size]
 
 
-def gap_hits(hits: Collection, part: Part, cell_size: float) -> Collection:
-    """A hit between each two of one layer, stave and module that face each other across a gap."""
+def gap_hits(hits: Collection, part: Part, cell_size: float) -> tuple[np.ndarray, dict[str, np.ndarray], np.ndarray]:
+    """A hit between each two of one layer, stave and module that face each other across a gap.
+
+    Returns their offsets and columns, and the row in `hits` of the more energetic neighbour of each.
+    """
     x, y, z = hits.xyz("position")
     if part.layout == "barrel":
         frames, frame = part.frames(hits)
@@ -54,4 +57,8 @@ def gap_hits(hits: Collection, part: Part, cell_size: float) -> Collection:
         "position": np.column_stack([(axis[one] + axis[other]) / 2 for axis in (x, y, z)]),
         "type": hits["type"][one],
     }
-    return Collection.of("CalorimeterHit", np.searchsorted(other, hits.offsets), columns, hits.metadata)
+    return (
+        np.searchsorted(other, hits.offsets),
+        columns,
+        np.where(hits["energy"][one] > hits["energy"][other], one, other),
+    )

@@ -40,7 +40,7 @@ class Digitizer(DetectorProcessor):
         return simulated.input_ports(self.geometry.calorimeter("hcal").parts)
 
     def outputs(self) -> list[Port]:
-        return simulated.output_ports(self.geometry.calorimeter("hcal").parts)
+        return simulated.output_ports([part.hits for part in self.geometry.calorimeter("hcal").parts])
 
     def init(self) -> None:
         if not 0 < self.thresholds[0] < self.thresholds[1] < self.thresholds[2]:
@@ -99,7 +99,7 @@ class Digitizer(DetectorProcessor):
         for i, axis in enumerate("xyz"):
             shift = dx * axes[:, 0, i][frame] + dy * axes[:, 1, i][frame]
             columns[f"position.{axis}"] = hits[f"position.{axis}"][source] + shift
-        return simulated.hits_and_links(batch, part, pads.offsets, columns, source)
+        return simulated.hits_and_links(batch, part, part.hits, pads.offsets, columns, source)
 
     def _fire(self, chambers: Chambers, avalanches: np.ndarray) -> Pads:
         room, steps_per_mm = 4 * len(chambers.x) + 10_000, 2 * TABLE_STEPS / self._hcal.cell_size

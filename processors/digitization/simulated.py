@@ -23,9 +23,12 @@ def input_ports(parts: list[Part]) -> list[Port]:
     return hits + [Port(contributions_name(part), "CaloHitContribution") for part in parts]
 
 
-def output_ports(parts: list[Part]) -> list[Port]:
-    hits = [Port(part.hits, "CalorimeterHit") for part in parts]
-    return hits + [Port(part.links, "CaloHitSimCaloHitLink") for part in parts]
+def links_name(hits: str) -> str:
+    return f"{hits}Links"
+
+
+def output_ports(names: list[str]) -> list[Port]:
+    return [Port(n, "CalorimeterHit") for n in names] + [Port(links_name(n), "CaloHitSimCaloHitLink") for n in names]
 
 
 def contribution_rows(batch: Batch, part: Part) -> np.ndarray:
@@ -40,10 +43,10 @@ def hit_type(calorimeter: CalorimeterName, part: Part, layers: np.ndarray) -> np
 
 
 def hits_and_links(
-    batch: Batch, part: Part, offsets: np.ndarray, columns: Mapping[str, Any], sources: np.ndarray
+    batch: Batch, part: Part, name: str, offsets: np.ndarray, columns: Mapping[str, Any], sources: np.ndarray
 ) -> dict[str, Collection]:
-    """The part's hits, and a link from each to its simulated hit in `sources`."""
+    """Hits of a part, and a link from each to its simulated hit in `sources`."""
     encoding = part.encoding_of(batch.collection(part.sim_hits))
-    hits = Collection.of("CalorimeterHit", offsets, columns, {ENCODING: [encoding]}).named(part.hits)
+    hits = Collection.of("CalorimeterHit", offsets, columns, {ENCODING: [encoding]}).named(name)
     ends = {"from": hits.own_refs(), "to": batch.refs(part.sim_hits, sources), "weight": np.ones(len(hits), "f4")}
-    return {part.hits: hits, part.links: Collection.of("CaloHitSimCaloHitLink", offsets, ends)}
+    return {name: hits, links_name(name): Collection.of("CaloHitSimCaloHitLink", offsets, ends)}

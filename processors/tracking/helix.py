@@ -32,14 +32,14 @@ def _wrapped(angle: np.ndarray) -> np.ndarray:
     return (angle + np.pi) % (2 * np.pi) - np.pi
 
 
-def _centres(helices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def centres(helices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     x, y, _, phi, omega, _ = helices.T
     return x + np.sin(phi) / omega, y - np.cos(phi) / omega
 
 
 def advance(helices: np.ndarray, path: np.ndarray) -> np.ndarray:
     """The same helices, described at a point further along."""
-    (centre_x, centre_y), (_, _, z, phi, omega, slope) = _centres(helices), helices.T
+    (centre_x, centre_y), (_, _, z, phi, omega, slope) = centres(helices), helices.T
     phi = _wrapped(phi - omega * path)
     x, y = centre_x - np.sin(phi) / omega, centre_y + np.cos(phi) / omega
     return np.column_stack([x, y, z + slope * path, phi, omega, slope])
@@ -47,14 +47,14 @@ def advance(helices: np.ndarray, path: np.ndarray) -> np.ndarray:
 
 def path_to_beam_line(helices: np.ndarray) -> np.ndarray:
     """The shortest path, forwards or back, to the closest approach to the z axis."""
-    (centre_x, centre_y), omega = _centres(helices), helices[:, OMEGA]
+    (centre_x, centre_y), omega = centres(helices), helices[:, OMEGA]
     phi = np.arctan2(centre_x * np.sign(omega), -centre_y * np.sign(omega))
     return _wrapped(helices[:, PHI] - phi) / omega
 
 
 def path_to_face(helices: np.ndarray, side_normals: np.ndarray, radius: float, endcap_z: float) -> np.ndarray:
     """The path to where each helix leaves a prism; 0 for one that never does."""
-    (centre_x, centre_y), (_, _, z, phi, omega, slope) = _centres(helices), helices.T
+    (centre_x, centre_y), (_, _, z, phi, omega, slope) = centres(helices), helices.T
     with np.errstate(divide="ignore", invalid="ignore"):
         path = np.maximum((np.copysign(endcap_z, slope) - z) / slope, 0)
         for normal_x, normal_y in side_normals:

@@ -97,14 +97,11 @@ class TrackMaker(DetectorProcessor):
         return {self.tracks: tracks, self.links: Collection.of("TrackMCParticleLink", offsets, link)}
 
     def _trackable(self, particles: Collection, counts: dict[str, np.ndarray]) -> np.ndarray:
-        front, (x, y, z) = self.geometry.front, particles.xyz("vertex")
-        radius = np.max([normal_x * x + normal_y * y for normal_x, normal_y in front.side_normals], axis=0)
         silicon, gas = (sum(counts[name] for name in names) for names in (self._tracker.silicon, self._tracker.gas))
         return (
             (np.abs(particles["charge"]) == 1)
             & (np.hypot(*particles.xyz("momentum")[:2]) > self.min_pt)
-            & (radius < front.barrel_radius)
-            & (np.abs(z) < front.endcap_z)
+            & self.geometry.front.encloses(*particles.xyz("vertex"))
             & ((silicon >= self.min_silicon_hits) | (gas >= self.min_gas_hits))
         )
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline import Collection, EventError
+from pipeline import Batch, Collection, EventError
 from pipeline.events.offsets import owners
 from processors.detector.description import Detector
 from processors.tracking import helix
@@ -24,7 +24,12 @@ def at_face(helices: np.ndarray, detector: Detector) -> np.ndarray:
     return helix.advance(helices, helix.path_to_face(helices, front.side_normals, front.barrel_radius, front.endcap_z))
 
 
-def read_states(tracks: Collection, detector: Detector) -> TrackStates:
+def read_states(batch: Batch, name: str, detector: Detector) -> TrackStates:
+    tracks = batch.collection(name)
+    return batch.derive(("track states", name, detector.name), lambda: _states(tracks, detector))
+
+
+def _states(tracks: Collection, detector: Detector) -> TrackStates:
     d0, z0, phi, omega, slope = (
         tracks.finite(f"trackStates.{member}").astype(float) for member in ("D0", "Z0", "phi", "omega", "tanLambda")
     )

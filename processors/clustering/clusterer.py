@@ -1,0 +1,107 @@
+"""The APRIL-like clusterer."""
+
+import numpy as np
+
+from pipeline import Batch, Collection, Input, Output, Parameter, SteeringError
+from pipeline.events.offsets import owners
+from processors.clustering import clusters
+from processors.clustering.merging import Merging, match_tracks, merge_fragments
+from processors.clustering.shapes import measure_shapes, nearest_fragments
+from processors.clustering.trees import Growth, grow_trees
+from processors.detector.description import CALORIMETERS, ECAL, HCAL
+from processors.particles import PHOTON
+from processors.tables import group
+from processors.tracking.entries import FlowProcessor
+
+ByCalorimeter = tuple[float, float, float, float, float]
+_EACH = f"for {', '.join(CALORIMETERS)}"
+TREE, TRAIL = "tree", "trail"  # a fragment's shape parameters: its tree, and the track entry whose trail it holds
+
+
+class Clusterer(FlowProcessor):
+    """Connects hits into oriented trees, starting from the tracks' trails, and cuts the trees into fragments.
+
+    It then matches tracks and merges nearby fragments into clusters. `Reclusterer` does that better.
+    """
+
+    photons: str | None = Input("Cluster", None, "From PhotonFinder; each is one fragment.")
+    fragments: str | None = Output("Cluster", None, "Pieces of trees, each most likely of one particle.")
+    clusters: str | None = Output("Cluster", "Showers", "The merged clusters.")
+    reach: ByCalorimeter = Parameter((24, 66, 320, 24, 40), f"Longest connector, {_EACH}.", unit="mm")
+    weak_connector: float = Parameter(0.6, "Trees are cut at connectors longer than this share of the reach.", gt=0)
+    length_power: int = Parameter(2, "Cleaning keeps the least angle × length to this power.", ge=1, le=10)
+    min_hits: int = Parameter(3, "The hits of a smaller fragment are free.", ge=1)
+    max_hits: int = Parameter(40, "A branch of this many hits is cut off as a fragment.", ge=2)
+    recovery: float = Parameter(1.5, "A free hit joins a fragment within this many reaches;", gt=0)
+    haze: float = Parameter(10.0, "the rest are grouped in cubes of this many.", gt=0)
+    time_resolution: float | None = Parameter(
+        None,
+        "Of the HCAL's hits, for causal connectors; null ignores times.",
+        unit="ns",
+        ge=0,
+        constant="time_resolution",
+    )
+    match_distance: float = Parameter(60.0, "A track without a trail takes a fragment this near.", unit="mm", ge=0)
+    merge_gap: ByCalorimeter = Parameter((50, 200, 1500, 50, 100), f"Widest gap in a cluster, {_EACH}.", unit="mm")
+    stochastic_term: float = Parameter(0.6, "A shower's σ(E) / √E, for χ against its track.", unit="√GeV", gt=0)
+    max_chi: float = Parameter(1.5, "A charged cluster grows only up to this χ.")
+    small_fragment: float = Parameter(1.0, "Smaller fragments merge over three times the gap.", unit="GeV", ge=0)
+
+    def init(self) -> None:
+        if min(*self.reach, *self.merge_gap) < 1:
+            raise SteeringError("reach and merge_gap must be 1 mm or more")
+        reach, tolerance = np.array(self.reach), np.full(len(CALORIMETERS), np.inf)
+        if self.time_resolution is not None:
+            tolerance[HCAL] = 3 * np.sqrt(2) * self.time_resolution
+        sizes = self.length_power, self.min_hits, self.max_hits, self.recovery, self.haze
+        self._growth = Growth(reach, 1.5 * self.geometry.cell_sizes, self.weak_connector * reach, tolerance, *sizes)
+        limits = self.stochastic_term, self.max_chi, self.small_fragment
+        self._merging = Merging(self.match_distance, np.array(self.merge_gap), *limits)
+
+    def process(self, batch: Batch) -> dict[str, Collection]:
+        hits, pool, entries, trails = self.hits(batch), self.hit_pool(batch), self.entries(batch), self.trails(batch)
+        taken, photon_leaders = np.zeros(len(pool), bool), np.empty(0, np.int64)
+        if self.photons:
+            photons = clusters.read_members(self, batch, self.photons)
+            taken[photons.hits], photon_leaders = True, photons.hits[photons.offsets[owners(photons.offsets)]]
+        leaders, tree_leaders = grow_trees(hits, trails, taken, self._growth)
+        if self.photons:
+            leaders[photons.hits] = tree_leaders[photons.hits] = photon_leaders
+        labels, offsets, roots = clusters.renumber(leaders, hits.offsets)
+        # A fragment's root is on a trail if any of its hits is.
+        is_photon, trees, matches = taken[roots], tree_leaders[roots], np.where(taken[roots], -1, trails[roots])
+
+        made, events = {}, owners(offsets)
+        if self.fragments:
+            shapes = {
+                TREE: clusters.indices_in_event(trees, events, hits.offsets),
+                TRAIL: clusters.indices_in_event(matches, events, entries.offsets),
+            }
+            made[self.fragments] = clusters.make_clusters(hits, pool, labels, offsets, PHOTON * is_photon, shapes)
+        if self.clusters:
+            made[self.clusters] = self._merge(batch, labels, offsets, is_photon, trees, matches)
+        return made
+
+    def _merge(
+        self,
+        batch: Batch,
+        labels: np.ndarray,
+        offsets: np.ndarray,
+        is_photon: np.ndarray,
+        trees: np.ndarray,
+        matches: np.ndarray,
+    ) -> Collection:
+        hits, entries = self.hits(batch), self.entries(batch)
+        shapes = measure_shapes(hits, offsets, clusters.Members(*group(labels, offsets[-1])))
+        match_tracks(shapes, entries, is_photon, matches, self.match_distance)
+        particles = np.append(entries.particle, -1)[matches]
+        expected = np.bincount(entries.particle, entries.energy).astype(float)
+        neighbours = nearest_fragments(shapes, 3.0 * max(self.merge_gap))
+        roots = merge_fragments(shapes, neighbours, trees, is_photon, particles, expected, self._merging)
+        merged, offsets, leaders = clusters.renumber(roots, offsets)
+        in_ecal = np.bincount(merged, shapes.energy * (shapes.calorimeter == ECAL)) > 0.95 * np.bincount(
+            merged, shapes.energy
+        )
+        types = PHOTON * ((particles[leaders] < 0) & (is_photon[leaders] | in_ecal))
+        matched = {clusters.CHARGED_PARTICLE: self.particle_indices(batch, particles[leaders], offsets)}
+        return clusters.make_clusters(hits, self.hit_pool(batch), merged[labels], offsets, types, matched)

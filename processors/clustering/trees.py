@@ -1,0 +1,186 @@
+"""Oriented trees, after APRIL: every hit keeps one connector to a hit further in."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from pipeline import kernel
+from processors.clustering.grid import cube_key, distance_squared, gather, make_grid
+from processors.detector.hits import MM_PER_NS, Hits
+from processors.tables import full, number_keys
+
+_SAME_LAYER = 1.0  # mm of depth
+
+
+class Growth(NamedTuple):
+    """Arrays are by calorimeter, and lengths in mm."""
+
+    reach: np.ndarray  # the longest connector
+    sideways: np.ndarray  # the longest within a layer
+    weak: np.ndarray  # a longer connector may be cut
+    time_tolerance: np.ndarray  # ns; infinite where times are not used
+    length_power: int
+    min_hits: int
+    max_hits: int
+    recovery: float  # in units of `reach`
+    haze: float  # likewise
+
+
+@kernel
+def _choose_connector(
+    hits: Hits, trails: np.ndarray, hit: int, near: np.ndarray, count: int, growth: Growth, scratch: np.ndarray
+) -> int:
+    """The inner hit whose connector is shortest and best aligned with the flow of all connectors here."""
+    position, depth, calorimeter = hits.position, hits.depth, hits.calorimeter[hit]
+    reach, tolerance = growth.reach[calorimeter], growth.time_tolerance[calorimeter]
+    x = y = z = 0.0
+    inner, beside, nearest = 0, -1, growth.sideways[calorimeter] ** 2
+    for i in range(count):
+        other = near[i]
+        squared = distance_squared(position, hit, other)
+        if squared >= reach * reach or squared == 0.0:
+            continue
+        if abs(hits.time[hit] - hits.time[other]) > tolerance + 3.0 * reach / MM_PER_NS:
+            continue
+        deeper = depth[hit] - depth[other]
+        # A hit on a track's trail connects only to that trail.
+        allowed = trails[hit] < 0 or trails[other] == trails[hit]
+        if abs(deeper) < _SAME_LAYER:
+            if allowed and squared < nearest and (deeper > 0.0 or (deeper == 0.0 and other < hit)):
+                beside, nearest = other, squared
+            continue
+        weight = (2.0 if deeper > 0.0 else -1.0) / squared
+        x, y = (
+            x + weight * (position[hit, 0] - position[other, 0]),
+            y + weight * (position[hit, 1] - position[other, 1]),
+        )
+        z += weight * (position[hit, 2] - position[other, 2])
+        if deeper > 0.0 and allowed:
+            scratch[inner] = other
+            inner += 1
+    best, least, norm = beside, np.inf, x * x + y * y + z * z + 1e-12
+    for i in range(inner):
+        other = scratch[i]
+        squared = distance_squared(position, hit, other)
+        along = x * (position[hit, 0] - position[other, 0]) + y * (position[hit, 1] - position[other, 1])
+        cos = (along + z * (position[hit, 2] - position[other, 2])) / math.sqrt(squared * norm)
+        cost = (1.05 - cos) * squared**growth.length_power
+        if cost < least:
+            best, least = other, cost
+    return best
+
+
+@kernel
+def _connect(hits: Hits, trails: np.ndarray, rows: np.ndarray, growth: Growth, parents: np.ndarray) -> None:
+    grid = make_grid(hits.position, rows, growth.reach[hits.calorimeter[rows[0]]])
+    near, scratch = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)
+    for cube in range(len(grid.offsets) - 1):
+        count = gather(grid, cube_key(hits.position, grid.rows[grid.offsets[cube]], grid.size), near)
+        for place in range(grid.offsets[cube], grid.offsets[cube + 1]):
+            parents[grid.rows[place]] = _choose_connector(hits, trails, grid.rows[place], near, count, growth, scratch)
+
+
+@kernel
+def _leaves_first(rows: np.ndarray, parents: np.ndarray, waiting: np.ndarray) -> np.ndarray:
+    """The rows with every hit before its parent. `waiting` is zero before and after."""
+    order, size = np.empty(len(rows), np.int64), 0
+    for hit in rows:
+        if parents[hit] >= 0:
+            waiting[parents[hit]] += 1
+    for hit in rows:
+        if waiting[hit] == 0:
+            order[size], size = hit, size + 1
+    for place in range(len(rows)):
+        parent = parents[order[place]]
+        if parent >= 0:
+            waiting[parent] -= 1
+            if waiting[parent] == 0:
+                order[size], size = parent, size + 1
+    return order
+
+
+@kernel
+def _cut(
+    hits: Hits,
+    order: np.ndarray,
+    parents: np.ndarray,
+    growth: Growth,
+    sizes: np.ndarray,
+    fragments: np.ndarray,
+    trees: np.ndarray,
+) -> None:
+    """Name each hit's tree and fragment by their roots. A large branch, or one on a weak connector, is a fragment."""
+    weak = growth.weak[hits.calorimeter[order[0]]] ** 2
+    for hit in order:
+        parent = parents[hit]
+        sizes[hit] += 1
+        is_root = parent < 0 or sizes[hit] >= growth.max_hits
+        if is_root or (sizes[hit] > growth.min_hits and distance_squared(hits.position, hit, parent) > weak):
+            fragments[hit] = hit
+        else:
+            sizes[parent] += sizes[hit]
+    for place in range(len(order) - 1, -1, -1):
+        hit = order[place]
+        trees[hit] = hit if parents[hit] < 0 else trees[parents[hit]]
+        if fragments[hit] < 0:
+            fragments[hit] = fragments[parents[hit]]
+
+
+@kernel
+def _recover(
+    hits: Hits,
+    trails: np.ndarray,
+    rows: np.ndarray,
+    growth: Growth,
+    sizes: np.ndarray,
+    fragments: np.ndarray,
+    trees: np.ndarray,
+) -> None:
+    """Hits of tiny fragments join the nearest larger one; those far from any are grouped by coarse cubes."""
+    reach = growth.reach[hits.calorimeter[rows[0]]]
+    firm, free, near = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)
+    firm_count = free_count = left = 0
+    for hit in rows:
+        if sizes[fragments[hit]] >= growth.min_hits:
+            firm[firm_count], firm_count = hit, firm_count + 1
+        else:
+            free[free_count], free_count = hit, free_count + 1
+    grid, keys = make_grid(hits.position, firm[:firm_count], growth.recovery * reach), np.empty(free_count, np.int64)
+    for hit in free[:free_count]:
+        best, nearest = -1, grid.size**2
+        for i in range(gather(grid, cube_key(hits.position, hit, grid.size), near)):
+            squared = distance_squared(hits.position, hit, near[i])
+            if squared < nearest:
+                best, nearest = near[i], squared
+        if best >= 0:
+            fragments[hit], trees[hit] = fragments[best], trees[best]
+        else:
+            free[left], keys[left], left = hit, cube_key(hits.position, hit, growth.haze * reach), left + 1
+    numbers, _, count = number_keys(keys[:left])
+    roots = full(count, -1)
+    for i, number in enumerate(numbers):
+        if roots[number] < 0:
+            roots[number] = free[i]
+        fragments[free[i]] = trees[free[i]] = roots[number]
+
+
+@kernel
+def grow_trees(hits: Hits, trails: np.ndarray, taken: np.ndarray, growth: Growth) -> tuple[np.ndarray, np.ndarray]:
+    """For each hit that is not taken, a hit that stands for its fragment and one that stands for its tree."""
+    total = len(taken)
+    parents, fragments, trees, sizes = full(total, -1), full(total, -1), full(total, -1), full(total, 0)
+    for event in range(len(hits.offsets) - 1):
+        hit, stop = hits.offsets[event], hits.offsets[event + 1]
+        rows = np.empty(stop - hit, np.int64)
+        while hit < stop:  # the hits of one calorimeter are consecutive
+            calorimeter, count = hits.calorimeter[hit], 0
+            while hit < stop and hits.calorimeter[hit] == calorimeter:
+                if not taken[hit]:
+                    rows[count], count = hit, count + 1
+                hit += 1
+            if count:
+                _connect(hits, trails, rows[:count], growth, parents)
+                _cut(hits, _leaves_first(rows[:count], parents, sizes), parents, growth, sizes, fragments, trees)
+                _recover(hits, trails, rows[:count], growth, sizes, fragments, trees)
+    return fragments, trees

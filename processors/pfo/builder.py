@@ -1,0 +1,52 @@
+"""Particle flow objects from charged particles and clusters."""
+
+import numpy as np
+
+from pipeline import Batch, Collection, Input, Output, Parameter, Processor
+from pipeline.events.offsets import filtered
+from pipeline.events.pool import Pool
+from processors.clustering.clusters import SHARE, charged_rows, shapes_of
+from processors.particles import NEUTRON, PHOTON
+from processors.tables import group
+
+
+class PFOBuilder(Processor):
+    """Makes a PFO of each charged particle, with its track's momentum, and of each cluster that has no track.
+
+    A neutral PFO is a photon (22) or a neutral hadron (2112). It is massless and points away from the IP.
+    """
+
+    charged: str | None = Input(
+        "ReconstructedParticle",
+        "ChargedParticles",
+        "The charged particles; null if there are no tracks.",
+        constant="charged",
+    )
+    clusters: str = Input("Cluster", "Clusters", "The clusters, with their energies.")
+    pfos: str = Output("ReconstructedParticle", "PFOs", "The charged PFOs of each event, then the neutral ones.")
+    min_photon_energy: float = Parameter(0.05, "Softer photons are dropped.", unit="GeV", ge=0)
+    min_hadron_energy: float = Parameter(0.15, "Softer neutral hadrons are dropped.", unit="GeV", ge=0)
+
+    def process(self, batch: Batch) -> dict[str, Collection]:
+        clusters = batch.collection(self.clusters)
+        nothing = Collection.of("ReconstructedParticle", np.zeros(len(batch) + 1), {})
+        charged = batch.collection(self.charged) if self.charged else nothing
+        owners = charged_rows(clusters, charged)
+        offsets, members = group(owners, len(charged))
+        charged = charged.replace({"clusters.offsets": offsets, "clusters": batch.refs(self.clusters, members)})
+
+        energy = clusters.finite("energy") * shapes_of(clusters).get(SHARE, 1)
+        is_photon = clusters["type"] == PHOTON
+        kept = np.flatnonzero(
+            (owners < 0) & (energy > np.where(is_photon, self.min_photon_energy, self.min_hadron_energy))
+        )
+        position = np.column_stack(clusters.xyz("position"))[kept]
+        columns = {
+            "PDG": np.where(is_photon[kept], PHOTON, NEUTRON),
+            "energy": energy[kept],
+            "momentum": position * (energy[kept] / np.maximum(np.linalg.norm(position, axis=1), 1e-9))[:, None],
+            "clusters.offsets": np.arange(len(kept) + 1),
+            "clusters": batch.refs(self.clusters, kept),
+        }
+        neutral = Collection.of("ReconstructedParticle", filtered(clusters.offsets, kept), columns)
+        return {self.pfos: Pool([charged, neutral], len(batch)).merged()}

@@ -1,0 +1,132 @@
+"""The charged particles' tracks as the calorimeter meets them."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from pipeline import Batch, Input, Parameter, Port, kernel
+from pipeline.events.offsets import owners
+from processors.detector.hits import HitProcessor, Hits
+from processors.tables import full
+from processors.tracking import helix
+from processors.tracking.states import TrackStates, read_states
+
+
+class Entries(NamedTuple):
+    """A row for each track of each charged particle."""
+
+    offsets: np.ndarray  # per event
+    particle: np.ndarray  # its row in the batch
+    track: np.ndarray  # likewise
+    energy: np.ndarray  # what its shower should hold: a parent's is less its daughters'
+    arcs: np.ndarray  # the path into the calorimeter: POINT, DIRECTION, CENTRE, RADIUS
+    states: TrackStates
+
+
+POINT, DIRECTION, CENTRE, RADIUS = 0, 3, 6, 8
+
+
+@kernel
+def off_track(arcs: np.ndarray, entry: int, x: float, y: float, z: float) -> tuple[float, float]:
+    """How far a point lies along a track from its entry, and how far off it. Good for up to a quarter turn."""
+    dx, dy, dz = x - arcs[entry, POINT], y - arcs[entry, POINT + 1], z - arcs[entry, POINT + 2]
+    ux, uy, uz = arcs[entry, DIRECTION], arcs[entry, DIRECTION + 1], arcs[entry, DIRECTION + 2]
+    radius, flat = arcs[entry, RADIUS], math.sqrt(ux * ux + uy * uy)
+    outside = math.sqrt((x - arcs[entry, CENTRE]) ** 2 + (y - arcs[entry, CENTRE + 1]) ** 2) - radius
+    chord_squared = max(dx * dx + dy * dy - outside * outside, 0.0) * radius / max(radius + outside, 1.0)
+    arc = math.copysign(math.sqrt(chord_squared) * (1.0 + chord_squared / (22.0 * radius * radius)), dx * ux + dy * uy)
+    return arc * flat + dz * uz, math.sqrt(outside * outside + (dz * flat - arc * uz) ** 2)
+
+
+@kernel
+def _near_tracks(
+    hits: Hits,
+    offsets: np.ndarray,
+    arcs: np.ndarray,
+    tubes: np.ndarray,
+    event: int,
+    entries: np.ndarray,
+    paths: np.ndarray,
+) -> None:
+    for hit in range(hits.offsets[event], hits.offsets[event + 1]):
+        x, y, z = hits.position[hit, 0], hits.position[hit, 1], hits.position[hit, 2]
+        nearest = tubes[hits.calorimeter[hit]]
+        # No track runs flatter than about 70 degrees to the normal for long.
+        reach = 3.0 * hits.depth[hit] + nearest
+        for entry in range(offsets[event], offsets[event + 1]):
+            if (x - arcs[entry, 0]) ** 2 + (y - arcs[entry, 1]) ** 2 + (z - arcs[entry, 2]) ** 2 < reach * reach:
+                path, distance = off_track(arcs, entry, x, y, z)
+                if distance < nearest and path > -distance:
+                    nearest, entries[hit], paths[hit] = distance, entry, max(path, 0.0)
+
+
+@kernel
+def follow_tracks(hits: Hits, offsets: np.ndarray, arcs: np.ndarray, tubes: np.ndarray, max_gap: float) -> np.ndarray:
+    """For each hit, the entry whose unbroken trail of hits it is on, or -1. `tubes` are radii by calorimeter."""
+    entries, paths, step = full(len(hits.depth), -1), np.empty(len(hits.depth)), 0.5 * max_gap
+    for event in range(len(offsets) - 1):
+        _near_tracks(hits, offsets, arcs, tubes, event, entries, paths)
+    # A bit for each stretch of a track that has a hit; the trail ends at the first two empty ones.
+    stretches = full(len(arcs), 0)
+    for hit, entry in enumerate(entries):
+        if entry >= 0:
+            stretches[entry] |= 1 << min(int(paths[hit] / step), 62)
+    for hit, entry in enumerate(entries):
+        if entry >= 0:
+            before = (1 << min(int(paths[hit] / step), 62)) - 1
+            if ~(stretches[entry] | stretches[entry] >> 1) & before:
+                entries[hit] = -1
+    return entries
+
+
+class FlowProcessor(HitProcessor):
+    """A processor that reads the hits and the charged particles."""
+
+    charged: str | None = Input(
+        "ReconstructedParticle",
+        "ChargedParticles",
+        "From TrackSelector; null if there are no tracks.",
+        constant="charged",
+    )
+    tracks: str = Input("Track", "Tracks", "The collection that owns their tracks.", constant="tracks")
+
+    trail_width: float = Parameter(1.4, "Radius of a track's trail of hits, in cell sizes.", gt=0)
+    trail_gap: float = Parameter(130.0, "A trail ends at a stretch this long without hits.", unit="mm", gt=0)
+
+    def inputs(self) -> list[Port]:
+        return [port for port in super().inputs() if self.charged or port.name != self.tracks]
+
+    def entries(self, batch: Batch) -> Entries:
+        if self.charged is None:
+            none, states = np.empty(0, np.int64), TrackStates(*[np.empty((0, 6))] * 4)
+            return Entries(np.zeros(len(batch) + 1, np.int64), none, none, np.empty(0), np.empty((0, 9)), states)
+        name = self.charged
+        return batch.derive(("entries", name, self.tracks, self.detector), lambda: self._entries(batch, name))
+
+    def trails(self, batch: Batch) -> np.ndarray:
+        """For each hit, the entry whose trail it is on, or -1."""
+        hits, entries = self.hits(batch), self.entries(batch)
+        key = "trails", self.hit_pool(batch), self.charged, self.detector, self.trail_width, self.trail_gap
+        tubes = self.trail_width * self.geometry.cell_sizes
+        return batch.derive(key, lambda: follow_tracks(hits, entries.offsets, entries.arcs, tubes, self.trail_gap))
+
+    def particle_indices(self, batch: Batch, rows: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+        """From rows of charged particles, cut into events by `offsets`, to indices within the event; -1 stays."""
+        first = batch.collection(self.charged).offsets[owners(offsets)] if self.charged else 0
+        return np.where(rows < 0, -1, rows - first)
+
+    def _entries(self, batch: Batch, name: str) -> Entries:
+        charged, track = batch.collection(name), batch.follow(name, "tracks", self.tracks)
+        states = TrackStates(*(state[track] for state in read_states(batch, self.tracks, self.geometry)))
+        first = charged["tracks.offsets"]
+        particle = owners(first)
+        momentum = np.linalg.norm(helix.momentum_of(states.first, self.geometry.field), axis=1)
+        is_leader = first[particle] == np.arange(len(track))
+        rest = charged.finite("energy") - np.bincount(particle, momentum * ~is_leader, len(charged))
+        energy = np.where(is_leader, np.maximum(rest[particle], 0.1), momentum)
+        direction = helix.momentum_of(states.face, self.geometry.field)
+        direction /= np.linalg.norm(direction, axis=1, keepdims=True)
+        radius = 1 / np.abs(states.face[:, helix.OMEGA])
+        arcs = np.column_stack([states.face[:, :3], direction, *helix.centres(states.face), radius])
+        return Entries(first[charged.offsets], particle, track, energy, arcs, states)

@@ -1,0 +1,83 @@
+"""Whose energy a hit is: a track's, or a neutral particle's."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pipeline import Batch, Input, Port, kernel
+from processors.particles import ELECTRON, PHOTON
+from processors.tables import full
+from processors.tracking.entries import FlowProcessor
+
+CHARGED, ELECTROMAGNETIC, HADRONIC = range(3)
+
+
+class Truth(NamedTuple):
+    """For each hit; all are -1 for one without a link."""
+
+    owner: np.ndarray  # the simulated particle whose shower it is part of
+    entry: np.ndarray  # that particle's track entry, or -1
+    kind: np.ndarray  # CHARGED, ELECTROMAGNETIC or HADRONIC
+
+
+@kernel
+def find_owners(parents: np.ndarray, has_track: np.ndarray, left_tracker: np.ndarray) -> np.ndarray:
+    """Each particle's nearest ancestor (or itself) with a track, or else the earliest one that left the tracker."""
+    owners = full(len(parents), -1)
+    for particle in range(len(parents)):
+        ancestor = owners[particle] = particle
+        for _ in range(len(parents)):  # bounded, should a damaged record have a cycle
+            if has_track[ancestor] or left_tracker[ancestor]:
+                owners[particle] = ancestor
+            if has_track[ancestor] or parents[ancestor] < 0:
+                break
+            ancestor = parents[ancestor]
+    return owners
+
+
+def link_targets(batch: Batch, links: str, sources: list[str], target: str) -> np.ndarray:
+    """For each object in the pool of `sources`, the row in `target` of its heaviest link, or -1."""
+    collection, pool = batch.collection(links), batch.pool(*sources)
+    origins, ends = pool.rows(collection, "from"), batch.pool(target).rows(collection, "to")
+    usable = np.flatnonzero((origins >= 0) & (ends >= 0))
+    usable = usable[np.argsort(collection["weight"][usable], kind="stable")]
+    found = np.full(len(pool), -1)
+    found[origins[usable]] = ends[usable]
+    return found
+
+
+class TruthProcessor(FlowProcessor):
+    """A processor that knows whose each hit and each track is."""
+
+    particles: str = Input("MCParticle", "MCParticles", "The simulated particles.")
+    hit_links: str = Input("CaloHitMCParticleLink", "HitMCLinks", "From HitTruthLinker.")
+    track_links: str = Input("TrackMCParticleLink", "TrackMCLinks", "Each track's particle.")
+
+    def inputs(self) -> list[Port]:
+        return [port for port in super().inputs() if self.charged or port.name != self.track_links]
+
+    def entry_particles(self, batch: Batch) -> np.ndarray:
+        """The simulated particle of each track entry, or -1."""
+        track = self.entries(batch).track
+        return link_targets(batch, self.track_links, [self.tracks], self.particles)[track] if self.charged else track
+
+    def truth(self, batch: Batch) -> Truth:
+        key = "truth", self.hit_pool(batch), self.charged, self.particles, self.hit_links, self.track_links
+        return batch.derive(key, lambda: self._truth(batch))
+
+    def _truth(self, batch: Batch) -> Truth:
+        particles, front = batch.collection(self.particles), self.geometry.front
+        # Each table has one entry more, which index -1 finds.
+        entries = np.full(len(particles) + 1, -1)
+        entries[self.entry_particles(batch)] = np.arange(len(self.entries(batch).track))
+        entries[-1] = -1
+        first_parent = particles["parents.offsets"]
+        listed = np.append(batch.pool(self.particles).rows(particles, "parents"), -1)
+        parents = np.where(np.diff(first_parent) > 0, listed[first_parent[:-1]], -1)
+        simulated = particles["simulatorStatus"] != 0
+        left_tracker = simulated & ~front.encloses(*particles.xyz("endpoint"))
+        owners = np.append(find_owners(parents, entries[:-1] >= 0, left_tracker), -1)
+        showers_early = np.isin(np.abs(particles["PDG"]), (PHOTON, ELECTRON))
+        kinds = np.append(np.select([entries[:-1] >= 0, showers_early], [CHARGED, ELECTROMAGNETIC], HADRONIC), -1)
+        owner = owners[link_targets(batch, self.hit_links, [source.name for source in self.sources], self.particles)]
+        return Truth(owner, entries[owner], kinds[owner])

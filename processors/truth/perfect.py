@@ -1,0 +1,26 @@
+"""Clustering without confusion."""
+
+import numpy as np
+
+from pipeline import Batch, Collection, Output
+from pipeline.events.offsets import filtered
+from processors.clustering.clusters import CHARGED_PARTICLE, make_clusters
+from processors.particles import PHOTON
+from processors.truth.ancestry import ELECTROMAGNETIC, TruthProcessor
+
+
+class PerfectClusterer(TruthProcessor):
+    """Makes a cluster of each true shower. The hits of a tracked particle's descendants count as its own."""
+
+    clusters: str = Output("Cluster", "Showers", "The clusters.")
+
+    def process(self, batch: Batch) -> dict[str, Collection]:
+        truth, linked = self.truth(batch), np.flatnonzero(self.truth(batch).owner >= 0)
+        owners, first, cluster = np.unique(truth.owner[linked], return_index=True, return_inverse=True)
+        labels = np.full(len(truth.owner), -1)
+        labels[linked] = cluster
+        offsets = filtered(batch.collection(self.particles).offsets, owners)
+        particles = np.append(self.entries(batch).particle, -1)[truth.entry[linked[first]]]
+        types = PHOTON * (truth.kind[linked[first]] == ELECTROMAGNETIC)
+        matched = {CHARGED_PARTICLE: self.particle_indices(batch, particles, offsets)}
+        return {self.clusters: make_clusters(self.hits(batch), self.hit_pool(batch), labels, offsets, types, matched)}

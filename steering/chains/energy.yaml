@@ -1,0 +1,6 @@
+# From Showers to Clusters, which have their energies.
+processors:
+  Angles:
+    type: AngularCorrection
+  Energy:
+    type: EnergyEstimator

@@ -1,0 +1,12 @@
+# As ild-tracks, with clusters from Monte Carlo truth: the resolution without confusion.
+include: ild-tracks.yaml
+execute: ["${digitization}", TrackSelection, HitTruth, TrueClustering, Angles, Energy, Particles, PFOTruth, Summary, Writer]
+processors:
+  HitTruth:
+    type: HitTruthLinker
+  TrueClustering:
+    type: PerfectClusterer
+  PFOTruth:
+    type: PFOTruthLinker
+  Writer:
+    collections: [PFOs, PFOMCLinks]
