@@ -28,12 +28,12 @@ class Clusterer(FlowProcessor):
     fragments: str | None = Output("Cluster", None, "Pieces of trees, each most likely of one particle.")
     clusters: str | None = Output("Cluster", "Showers", "The merged clusters.")
     reach: ByCalorimeter = Parameter((24, 66, 320, 24, 40), f"Longest connector, {_EACH}.", unit="mm")
-    weak_connector: float = Parameter(0.6, "Trees are cut at connectors longer than this share of the reach.", gt=0)
+    weak_connector: float = Parameter(0.8, "Trees are cut at connectors longer than this share of the reach.", gt=0)
     length_power: int = Parameter(2, "Cleaning keeps the least angle × length to this power.", ge=1, le=10)
-    min_hits: int = Parameter(3, "The hits of a smaller fragment are free.", ge=1)
+    min_hits: int = Parameter(4, "The hits of a smaller fragment are free.", ge=1)
     max_hits: int = Parameter(40, "A branch of this many hits is cut off as a fragment.", ge=2)
     recovery: float = Parameter(1.5, "A free hit joins a fragment within this many reaches;", gt=0)
-    haze: float = Parameter(10.0, "the rest are grouped in cubes of this many.", gt=0)
+    haze: float = Parameter(14.0, "the rest are grouped in cubes of this many.", gt=0)
     time_resolution: float | None = Parameter(
         None,
         "Of the HCAL's hits, for causal connectors; null ignores times.",

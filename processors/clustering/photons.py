@@ -22,6 +22,8 @@ class Cuts(NamedTuple):
     seed_energy: float
     core: float
     halo: float
+    tail_floor: float
+    trail_energy: float
     min_energy: float
     min_hits: int
     max_start: float
@@ -29,139 +31,132 @@ class Cuts(NamedTuple):
     max_track_share: float
 
 
+class Ecal(NamedTuple):
+    """One event's ECAL hits."""
+
+    points: np.ndarray  # on the sphere; after them come the peaks
+    energy: np.ndarray
+    depth: np.ndarray
+    trails: np.ndarray
+
+
 @kernel
-def _climb(points: np.ndarray, energy: np.ndarray, near: np.ndarray, count: int, peak: int, core: float) -> None:
+def _climb(ecal: Ecal, near: np.ndarray, peak: int, core: float) -> None:
     """Move the point in row `peak` to the top of the energy around it."""
-    for _ in range(3):
+    points = ecal.points
+    for _ in range(2):
         total = x = y = z = 0.0
-        for i in range(count):
-            hit = near[i]
-            closeness = 1.0 - distance_squared(points, hit, peak) / core**2
-            if closeness > 0.0:
-                weight = closeness * energy[hit]
-                total, x = total + weight, x + weight * points[hit, 0]
-                y, z = y + weight * points[hit, 1], z + weight * points[hit, 2]
+        for hit in near:
+            weight = ecal.energy[hit] * max(1.0 - distance_squared(points, hit, peak) / core**2, 0.0)
+            total, x = total + weight, x + weight * points[hit, 0]
+            y, z = y + weight * points[hit, 1], z + weight * points[hit, 2]
         points[peak, 0], points[peak, 1], points[peak, 2] = x / total, y / total, z / total
 
 
 @kernel
-def _photon_energy(
-    hits: Hits, first: int, trails: np.ndarray, points: np.ndarray, near: np.ndarray, count: int, peak: int, cuts: Cuts
-) -> float:
-    """The energy in a peak's core, or 0 if it does not look like a photon's."""
+def _judge(ecal: Ecal, near: np.ndarray, peak: int, cuts: Cuts, tried: np.ndarray) -> tuple[float, bool]:
+    """The energy in a peak's core, whose hits count as tried, and whether it looks like a photon's."""
     core = ring = 0.0
-    start, core_hits, early, early_on_track = np.inf, 0, 0, 0
-    for i in range(count):
-        hit, squared = first + near[i], distance_squared(points, near[i], peak)
+    hits = early = early_on_track = 0
+    for hit in near:
+        squared = distance_squared(ecal.points, hit, peak)
         if squared < cuts.core**2:
-            core, core_hits, start = core + hits.energy[hit], core_hits + 1, min(start, hits.depth[hit])
-            if hits.depth[hit] < cuts.max_start:
-                early, early_on_track = early + 1, early_on_track + (trails[hit] >= 0)
+            core, hits, tried[hit] = core + ecal.energy[hit], hits + 1, 1
+            if ecal.depth[hit] < cuts.max_start:
+                early, early_on_track = early + 1, early_on_track + (ecal.trails[hit] >= 0)
         elif squared < 2.0 * cuts.core**2:  # a ring of the core's area
-            ring += hits.energy[hit]
-    if core < cuts.min_energy or core_hits < cuts.min_hits or start > cuts.max_start:
-        return 0.0
-    return core if core > cuts.min_contrast * ring and early_on_track <= cuts.max_track_share * early else 0.0
+            ring += ecal.energy[hit]
+    is_peak = core > max(cuts.min_energy, cuts.min_contrast * ring) and hits >= cuts.min_hits
+    return core, is_peak and early_on_track < cuts.max_track_share * early
 
 
 @kernel
 def _claim(
-    hits: Hits,
-    first: int,
-    trails: np.ndarray,
-    points: np.ndarray,
+    ecal: Ecal,
     near: np.ndarray,
-    count: int,
     peak: int,
     energy: float,
-    cuts: Cuts,
-    claims: np.ndarray,
-    labels: np.ndarray,
     label: int,
+    cuts: Cuts,
+    tails: np.ndarray,
+    labels: np.ndarray,
 ) -> None:
-    """Give the photon the hits where its tail is the highest so far, and above a floor."""
-    for i in range(count):
-        hit, squared = near[i], distance_squared(points, near[i], peak)
+    """Give a peak the hits where its tail is the highest so far, but for the weak ones on a track's trail."""
+    for hit in near:
+        squared = distance_squared(ecal.points, hit, peak)
         tail = energy / (squared / cuts.core**2 + 0.3) ** 2
-        on_track = (
-            trails[first + hit] >= 0
-            and hits.energy[first + hit] < 4.0 * cuts.seed_energy
-            and squared > cuts.core**2 / 4
-        )
-        if squared < cuts.halo**2 and tail > claims[hit] and not on_track:
-            claims[hit], labels[first + hit] = tail, label
+        if tail > tails[hit] and squared < cuts.halo**2:
+            on_trail = ecal.trails[hit] >= 0 and ecal.energy[hit] < cuts.trail_energy and squared > cuts.core**2 / 4
+            tails[hit], labels[hit] = tail, -1 if on_trail else label
 
 
 @kernel
-def _find_in_event(
-    hits: Hits, first: int, count: int, trails: np.ndarray, cuts: Cuts, floor: float, labels: np.ndarray
-) -> None:
-    # The projected hits, and after them the peaks.
-    points, claims, tried = np.empty((2 * count, 3), np.float32), np.empty(count), full(count, 0)
-    rows, near, keys, seeds = np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count), 0
-    energy = hits.energy[first : first + count]
+def _find_in_event(ecal: Ecal, first: int, cuts: Cuts, labels: np.ndarray) -> None:
+    count, points, seeds = len(labels), ecal.points, 0
+    rows, found, keys, tails = full(count, 0), full(count, 0), np.empty(count), np.empty(count)
     for hit in range(count):
-        x, y, z = hits.position[first + hit, 0], hits.position[first + hit, 1], hits.position[first + hit, 2]
-        scale = _SPHERE / max(math.sqrt(x * x + y * y + z * z), 1.0)
-        points[hit, 0], points[hit, 1], points[hit, 2] = scale * x, scale * y, scale * z
-        rows[hit], claims[hit] = hit, floor
-    grid = make_grid(points, rows, cuts.halo)
+        rows[hit], tails[hit] = hit, cuts.tail_floor
+    grid, tried, peak = make_grid(points, rows, cuts.halo), full(count, 0), count
     for hit in range(count):
-        if energy[hit] > cuts.seed_energy:
-            rows[seeds], keys[seeds], seeds = hit, -energy[hit], seeds + 1
-    peak = count
+        if ecal.energy[hit] > cuts.seed_energy:
+            rows[seeds], keys[seeds], seeds = hit, -ecal.energy[hit], seeds + 1
     for place in stable_order(keys[:seeds]):
         seed = rows[place]
         if tried[seed]:
             continue
-        for axis in range(3):
-            points[peak, axis] = points[seed, axis]
-        nearby = gather(grid, cube_key(points, seed, grid.size), near)
-        _climb(points, energy, near, nearby, peak, cuts.core)
-        for i in range(nearby):
-            tried[near[i]] |= distance_squared(points, near[i], peak) < cuts.core**2
-        is_new = True
+        points[peak, 0], points[peak, 1], points[peak, 2] = points[seed, 0], points[seed, 1], points[seed, 2]
+        # A seed far below the tail of an earlier peak is a fluctuation of it.
+        if tails[seed] > 30.0 * ecal.energy[seed]:
+            continue
+        near = found[: gather(grid, cube_key(points, seed, grid.size), found)]
+        _climb(ecal, near, peak, cuts.core)
+        energy, is_photon = _judge(ecal, near, peak, cuts, tried)
         for other in range(count, peak):
-            is_new &= distance_squared(points, other, peak) > cuts.core**2
-        found = _photon_energy(hits, first, trails, points, near, nearby, peak, cuts) if is_new else 0.0
-        if found > 0.0:
-            _claim(hits, first, trails, points, near, nearby, peak, found, cuts, claims, labels, first + seed)
+            energy *= distance_squared(points, other, peak) > cuts.core**2
+        # Peaks that are no photons claim hits too, to keep them for the hadrons.
+        if energy > cuts.min_energy and (is_photon or energy > 4.0 * tails[seed]):
+            _claim(ecal, near, peak, energy, first + seed if is_photon else -1, cuts, tails, labels)
             peak += 1
 
 
 @kernel
-def find_photons(hits: Hits, trails: np.ndarray, cuts: Cuts, floor: float) -> np.ndarray:
+def find_photons(hits: Hits, trails: np.ndarray, cuts: Cuts) -> np.ndarray:
     """For each hit, a hit that stands for its photon, or -1."""
     labels = full(len(trails), -1)
     for event in range(len(hits.offsets) - 1):
         first = stop = hits.offsets[event]
+        points = np.empty((2 * (hits.offsets[event + 1] - first), 3), np.float32)
         while stop < hits.offsets[event + 1] and hits.calorimeter[stop] == ECAL:
+            x, y, z = hits.position[stop, 0], hits.position[stop, 1], hits.position[stop, 2]
+            scale, row = _SPHERE / max(math.sqrt(x * x + y * y + z * z), 1.0), stop - first
+            points[row, 0], points[row, 1], points[row, 2] = scale * x, scale * y, scale * z
             stop += 1
-        _find_in_event(hits, first, stop - first, trails, cuts, floor, labels)
+        ecal = Ecal(points, hits.energy[first:stop], hits.depth[first:stop], trails[first:stop])
+        _find_in_event(ecal, first, cuts, labels[first:stop])
     return labels
 
 
 class PhotonFinder(FlowProcessor):
     """Makes a cluster of each early, narrow peak of ECAL energy that no track leads to.
 
-    Close photons share their hits by the height of their tails, and a passing track keeps its trail.
+    Close showers share their hits by the height of their tails, and a passing track keeps its trail.
     Lengths across a photon are measured 2 m from the interaction point.
     """
 
     photons: str = Output("Cluster", "PhotonCandidates", "The photons.")
-    seed_energy: float = Parameter(0.02, "A peak is sought around each hit above this.", unit="GeV", gt=0)
-    core: float = Parameter(9.0, "Radius of a peak's core, and least distance between two.", unit="mm", gt=0)
-    halo: float = Parameter(35.0, "A photon takes hits within this radius at most,", unit="mm", gt=0)
+    seed_energy: float = Parameter(0.03, "A peak is sought around each hit above this.", unit="GeV", gt=0)
+    core: float = Parameter(9.5, "Radius of a peak's core, and least distance between two.", unit="mm", ge=0.1)
+    halo: float = Parameter(32.0, "A photon takes hits within this radius at most,", unit="mm", ge=1)
     tail_floor: float = Parameter(0.02, "and only where its tail is above this.", unit="GeV", ge=0)
+    trail_energy: float = Parameter(0.08, "Weaker hits on a track's trail stay with the track.", unit="GeV", ge=0)
     min_energy: float = Parameter(0.15, "Least energy in the core.", unit="GeV", gt=0)
     min_hits: int = Parameter(6, "Least number of hits in the core.", ge=1)
     max_start: float = Parameter(70.0, "The core must start within this depth.", unit="mm", gt=0)
     min_contrast: float = Parameter(2.0, "Least ratio of the core's energy to that of the ring around it.", ge=0)
-    max_track_share: float = Parameter(0.3, "Largest share of the early core hits on a track's trail.", ge=0, le=1)
+    max_track_share: float = Parameter(0.3, "The share of the early core hits on a trail must be less.", gt=0, le=1)
 
     def process(self, batch: Batch) -> dict[str, Collection]:
-        hits = self.hits(batch)
-        cuts = Cuts(*(getattr(self, name) for name in Cuts._fields))
-        labels, offsets, _ = renumber(find_photons(hits, self.trails(batch), cuts, self.tail_floor), hits.offsets)
+        hits, cuts = self.hits(batch), Cuts(*(getattr(self, name) for name in Cuts._fields))
+        labels, offsets, _ = renumber(find_photons(hits, self.trails(batch), cuts), hits.offsets)
         types = np.full(offsets[-1], PHOTON)
         return {self.photons: make_clusters(hits, self.hit_pool(batch), labels, offsets, types, {})}

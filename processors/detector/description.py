@@ -70,6 +70,9 @@ class Part(Data):
 class Calorimeter(Data):
     barrel_radius: float = 1e9
     endcap_z: float
+    outer_radius: float = 1e9  # where its barrel ends
+    outer_z: float = 1e9  # and its endcap
+    gaps_z: list[float] = []  # |z| of the dead planes between its barrel's wheels
     sides: int = pydantic.Field(1, ge=1, le=64)
     first_side_angle: float = 0.0
     cell_size: float = pydantic.Field(gt=0)

@@ -10,7 +10,7 @@ from pipeline.events.offsets import owners
 from processors.detector.hits import HitProcessor, Hits
 from processors.tables import full
 from processors.tracking import helix
-from processors.tracking.states import TrackStates, read_states
+from processors.tracking.states import TrackStates, at_face, ends_early, read_states
 
 
 class Entries(NamedTuple):
@@ -119,14 +119,22 @@ class FlowProcessor(HitProcessor):
     def _entries(self, batch: Batch, name: str) -> Entries:
         charged, track = batch.collection(name), batch.follow(name, "tracks", self.tracks)
         states = TrackStates(*(state[track] for state in read_states(batch, self.tracks, self.geometry)))
-        first = charged["tracks.offsets"]
+        first, field = charged["tracks.offsets"], self.geometry.field
         particle = owners(first)
-        momentum = np.linalg.norm(helix.momentum_of(states.first, self.geometry.field), axis=1)
         is_leader = first[particle] == np.arange(len(track))
+        born = helix.momentum_of(states.first, field)
+        daughters = np.column_stack([np.bincount(particle, axis * ~is_leader, len(charged)) for axis in born.T])
+        momentum = helix.momentum_size(states.first, field)
         rest = charged.finite("energy") - np.bincount(particle, momentum * ~is_leader, len(charged))
         energy = np.where(is_leader, np.maximum(rest[particle], 0.1), momentum)
-        direction = helix.momentum_of(states.face, self.geometry.field)
-        direction /= np.linalg.norm(direction, axis=1, keepdims=True)
-        radius = 1 / np.abs(states.face[:, helix.OMEGA])
-        arcs = np.column_stack([states.face[:, :3], direction, *helix.centres(states.face), radius])
+
+        # Of a particle that ends in the tracker, what its daughters' tracks leave flies on as neutrals.
+        ended = ends_early(states.last, self.geometry)
+        missing = helix.momentum_of(states.last, field) - is_leader[:, None] * daughters[particle]
+        straight = helix.from_momentum(states.last[:, :3], missing, np.full(len(track), 1e-4), field)
+        face = states.face.copy()
+        face[ended] = at_face(straight[ended], self.geometry)
+        arcs = np.column_stack(
+            [face[:, :3], helix.direction_of(face), *helix.centres(face), 1 / np.abs(face[:, helix.OMEGA])]
+        )
         return Entries(first[charged.offsets], particle, track, energy, arcs, states)

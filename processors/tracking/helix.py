@@ -22,10 +22,17 @@ def from_momentum(position: np.ndarray, momentum: np.ndarray, charge: np.ndarray
     return np.column_stack([position, phi, charge * GEV_PER_TESLA_MM * field / transverse, momentum[:, 2] / transverse])
 
 
+def direction_of(helices: np.ndarray) -> np.ndarray:
+    tangent = np.column_stack([np.cos(helices[:, PHI]), np.sin(helices[:, PHI]), helices[:, SLOPE]])
+    return tangent / np.hypot(1, helices[:, SLOPE])[:, None]
+
+
+def momentum_size(helices: np.ndarray, field: float) -> np.ndarray:
+    return np.abs(GEV_PER_TESLA_MM * field / helices[:, OMEGA]) * np.hypot(1, helices[:, SLOPE])
+
+
 def momentum_of(helices: np.ndarray, field: float) -> np.ndarray:
-    transverse = np.abs(GEV_PER_TESLA_MM * field / helices[:, OMEGA])
-    direction = np.column_stack([np.cos(helices[:, PHI]), np.sin(helices[:, PHI]), helices[:, SLOPE]])
-    return transverse[:, None] * direction
+    return momentum_size(helices, field)[:, None] * direction_of(helices)
 
 
 def _wrapped(angle: np.ndarray) -> np.ndarray:

@@ -23,7 +23,7 @@ class TrackSelector(DetectorProcessor):
         "ReconstructedParticle", "ChargedParticles", "The charged particles, still without clusters."
     )
     max_impact: float = Parameter(1.0, "A track that misses the IP by more is a secondary, as is one", unit="mm", gt=0)
-    max_first_hit: float = Parameter(400.0, "whose first hit is farther from the IP than this.", unit="mm", gt=0)
+    max_first_hit: float = Parameter(100.0, "whose first hit is farther from the IP than this.", unit="mm", gt=0)
     max_gap: float = Parameter(450.0, "Longest stretch without hits next to a vertex.", unit="mm", gt=0)
     max_miss: float = Parameter(10.0, "Largest distance between two tracks of one vertex.", unit="mm", gt=0)
     max_momentum: float = Parameter(1000.0, "Harder tracks are taken for failed fits.", unit="GeV", gt=0)
@@ -63,7 +63,7 @@ class TrackSelector(DetectorProcessor):
         return {self.particles: Collection.of("ReconstructedParticle", filtered(offsets, counted), columns | family)}
 
     def _momenta(self, helices: np.ndarray) -> np.ndarray:
-        return np.linalg.norm(helix.momentum_of(helices, self.geometry.field), axis=1)
+        return helix.momentum_size(helices, self.geometry.field)
 
     def _species(self, momentum: np.ndarray, partners: np.ndarray) -> np.ndarray:
         size, other = np.linalg.norm(momentum, axis=1), momentum[partners]

@@ -24,6 +24,15 @@ def at_face(helices: np.ndarray, detector: Detector) -> np.ndarray:
     return helix.advance(helices, helix.path_to_face(helices, front.side_normals, front.barrel_radius, front.endcap_z))
 
 
+def ends_early(last: np.ndarray, detector: Detector) -> np.ndarray:
+    """Whether tracks have their last hit well inside the tracker, and not by the beam, where it has no sensors."""
+    if detector.tracker is None:
+        return np.zeros(len(last), bool)
+    radius, length = np.hypot(last[:, helix.X], last[:, helix.Y]), np.abs(last[:, helix.Z])
+    is_forward = (radius < 0.25 * detector.tracker.radius) & (length > 0.7 * detector.tracker.half_length)
+    return (radius < 0.98 * detector.tracker.radius) & (length < 0.95 * detector.tracker.half_length) & ~is_forward
+
+
 def read_states(batch: Batch, name: str, detector: Detector) -> TrackStates:
     tracks = batch.collection(name)
     return batch.derive(("track states", name, detector.name), lambda: _states(tracks, detector))

@@ -1,0 +1,155 @@
+"""The network's operations as kernels, for reconstruction."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+
+from pipeline import SteeringError, kernel
+from processors.reclustering.features import CANDIDATES
+from processors.reclustering.network import NEVER
+
+WEIGHTS_FORMAT = 1
+# Rows go to BLAS in tiles of one shape, so that each takes the same arithmetic whatever the batch.
+_TILE = 96
+
+
+@kernel
+def _finish(values: np.ndarray, bias: np.ndarray, floor: np.float32) -> None:
+    """`bias` is repeated over one tile, which gives the loop a length worth vectorising."""
+    for tile in range(len(values)):
+        for i in range(len(bias)):
+            values[tile, i] = max(values[tile, i] + bias[i], floor)
+
+
+@kernel
+def _messages(
+    own: np.ndarray,
+    other: np.ndarray,
+    index: np.ndarray,
+    features: np.ndarray,
+    extras: np.ndarray,
+    matrix: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    for i in range(len(index)):
+        for k in range(index.shape[1]):
+            j, a, b, c = max(index[i, k], 0), extras[i, k, 0], extras[i, k, 1], extras[i, k, 2]
+            for d in range(out.shape[2]):
+                value = (
+                    own[i, d] + other[j, d] + features[i, k, d] + a * matrix[0, d] + b * matrix[1, d] + c * matrix[2, d]
+                )
+                out[i, k, d] = max(value, np.float32(0.0))
+
+
+@kernel
+def _pool(weights: np.ndarray, messages: np.ndarray, out: np.ndarray) -> None:
+    for i in range(len(weights)):
+        for k in range(weights.shape[1]):
+            weight = weights[i, k]
+            for d in range(out.shape[1]):
+                out[i, d] += weight * messages[i, k, d]
+
+
+@kernel
+def _scatter(weights: np.ndarray, messages: np.ndarray, index: np.ndarray, totals: np.ndarray, out: np.ndarray) -> None:
+    for i in range(len(weights)):
+        for k in range(weights.shape[1]):
+            j, weight = index[i, k], weights[i, k]
+            if j >= 0:
+                totals[j, 0] += weight
+                for d in range(out.shape[1]):
+                    out[j, d] += weight * messages[i, k, d]
+
+
+@kernel
+def _votes(
+    weights: np.ndarray, neighbours: np.ndarray, choices: np.ndarray, candidates: np.ndarray, out: np.ndarray
+) -> None:
+    for i in range(len(weights)):
+        for k in range(weights.shape[1]):
+            j, weight = neighbours[i, k], weights[i, k]
+            if j >= 0:
+                for own in range(CANDIDATES):
+                    for theirs in range(CANDIDATES):
+                        out[i, own] += (
+                            weight * choices[j, theirs] * np.float32(candidates[i, own] == candidates[j, theirs])
+                        )
+                for choice in range(CANDIDATES, out.shape[1]):
+                    out[i, choice] += weight * choices[j, choice]
+
+
+def save_weights(path: Path, matrices: dict[str, np.ndarray], settings: dict[str, object]) -> None:
+    with path.open("wb") as file:
+        np.savez(file, settings=json.dumps(settings | {"format": WEIGHTS_FORMAT}), **matrices)  # type: ignore[arg-type]
+
+
+class KernelOperations:
+    """See `network.Operations`."""
+
+    def __init__(self, path: Path) -> None:
+        try:
+            with np.load(path) as file:
+                self.settings = json.loads(str(file["settings"]))
+                self._matrices = {name: np.ascontiguousarray(file[name]) for name in file if name != "settings"}
+        except Exception as error:  # NumPy, zipfile and json each have their own
+            raise SteeringError(f"{path} does not hold the weights of a Reclusterer: {error}") from None
+        if self.settings.get("format") != WEIGHTS_FORMAT:
+            raise SteeringError(
+                f"{path} has the format {self.settings.get('format')}; this Makaira reads {WEIGHTS_FORMAT}"
+            )
+        self._biases = {name: np.tile(matrix[-1], _TILE) for name, matrix in self._matrices.items()}
+
+    def dense(self, name: str, inputs: np.ndarray, relu: bool = False) -> np.ndarray:
+        matrix, rows = self._matrices[name][:-1], inputs.reshape(-1, inputs.shape[-1])
+        tiles, left = divmod(len(rows), _TILE)
+        out, last = (
+            np.empty((tiles + 1, _TILE, matrix.shape[1]), np.float32),
+            np.zeros((_TILE, len(matrix)), np.float32),
+        )
+        last[:left] = rows[tiles * _TILE :]
+        np.matmul(rows[: tiles * _TILE].reshape(tiles, _TILE, len(matrix)), matrix, out=out[:-1])
+        np.matmul(last, matrix, out=out[-1])
+        _finish(out.reshape(tiles + 1, -1), self._biases[name], np.float32(0 if relu else -np.inf))
+        return out.reshape(-1, matrix.shape[1])[: len(rows)].reshape(*inputs.shape[:-1], matrix.shape[1])
+
+    def edges(
+        self, name: str, own: np.ndarray, other: np.ndarray, index: np.ndarray, features: np.ndarray, extras: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        messages = np.empty_like(features)
+        _messages(own, other, index, features, np.ascontiguousarray(extras), self._matrices[f"{name}.extras"], messages)
+        return messages, self.dense(f"{name}.logit", messages)[..., 0]
+
+    def pool(self, weights: np.ndarray, messages: np.ndarray) -> np.ndarray:
+        out = np.zeros((len(weights), messages.shape[2]), np.float32)
+        _pool(np.ascontiguousarray(weights), messages, out)
+        return out
+
+    def scatter(
+        self, weights: np.ndarray, messages: np.ndarray, index: np.ndarray, size: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        totals, out = np.zeros((size, 1), np.float32), np.zeros((size, messages.shape[2]), np.float32)
+        _scatter(weights, messages, index, totals, out)
+        return totals, out
+
+    def votes(
+        self, weights: np.ndarray, neighbours: np.ndarray, choices: np.ndarray, candidates: np.ndarray
+    ) -> np.ndarray:
+        out = np.zeros_like(choices)
+        _votes(weights, neighbours, choices, candidates, out)
+        return out
+
+    def join(self, *parts: np.ndarray) -> np.ndarray:
+        return np.concatenate(parts, -1)
+
+    def padding(self, index: np.ndarray) -> np.ndarray:
+        return np.float32(NEVER) * (index < 0)
+
+    def softmax(self, logits: np.ndarray) -> np.ndarray:
+        # By columns: NumPy reduces slowly over a short last axis.
+        columns = np.ascontiguousarray(logits.T)
+        columns = np.exp(np.maximum(columns - columns.max(axis=0), np.float32(-30)))
+        return np.ascontiguousarray((columns / sum(columns)).T)
+
+    def sigmoid(self, logits: np.ndarray) -> np.ndarray:
+        return 1 / (1 + np.exp(-np.maximum(logits, np.float32(-30))))

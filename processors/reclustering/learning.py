@@ -1,0 +1,167 @@
+"""Fitting the network with torch. Only training imports this."""
+
+import logging
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from processors.reclustering.features import CANDIDATES
+from processors.reclustering.graph import Graph
+from processors.reclustering.network import HADRON_CHOICE, NEVER, PHOTON_CHOICE, Verdict, verdicts
+
+_ENCODED = {"fragment1": "fragments", "track1": "tracks", "pair1": "pairs", "option1": "candidate_features"}
+
+
+class Example(NamedTuple):
+    """An event's graph, with the true shares of each fragment's choices and the true overlap of each pair."""
+
+    graph: Graph
+    truth: Verdict
+
+
+class TorchOperations(nn.Module):
+    """A layer is made when it is first used, and gets its width from its name."""
+
+    def __init__(self, width: int, sample: Graph) -> None:
+        super().__init__()
+        self.width, self.layers = width, nn.ModuleDict()
+        tables = {name: getattr(sample, table).flatten(0, -2) for name, table in _ENCODED.items()}
+        self.norms = {name: (table.mean(0), table.std(0).clamp(min=0.2)) for name, table in tables.items()}
+
+    def _layer(self, name: str, inputs: Tensor, outputs: int, bias: bool = True) -> Tensor:
+        key = name.replace(".", "/")
+        if key not in self.layers:
+            self.layers[key] = nn.Linear(inputs.shape[-1], outputs, bias, device=inputs.device)
+        return self.layers[key](inputs)
+
+    def dense(self, name: str, inputs: Tensor, relu: bool = False) -> Tensor:
+        if name in self.norms:
+            inputs = (inputs - self.norms[name][0]) / self.norms[name][1]
+        hidden = 2 * self.width if name.endswith(("fragment1", "track1")) else self.width
+        outputs = self._layer(name, inputs, 3 if name.endswith("neutral") else hidden)
+        return outputs.relu() if relu else outputs
+
+    def edges(
+        self, name: str, own: Tensor, other: Tensor, index: Tensor, features: Tensor, extras: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        others = other.index_select(0, index.clamp(min=0).flatten()).view(features.shape)
+        messages = (own[:, None] + others + features + self._layer(f"{name}.extras", extras, self.width, False)).relu()
+        return messages, self._layer(f"{name}.logit", messages, 1)[..., 0]
+
+    def pool(self, weights: Tensor, messages: Tensor) -> Tensor:
+        return (weights[..., None] * messages).sum(1)
+
+    def scatter(self, weights: Tensor, messages: Tensor, index: Tensor, size: int) -> tuple[Tensor, Tensor]:
+        weights, index = (weights * (index >= 0)).flatten(), index.clamp(min=0).flatten()
+        sums = messages.new_zeros(size, messages.shape[-1]).index_add(
+            0, index, weights[:, None] * messages.flatten(0, 1)
+        )
+        return weights.new_zeros(size).index_add(0, index, weights)[:, None], sums
+
+    def votes(self, weights: Tensor, neighbours: Tensor, choices: Tensor, candidates: Tensor) -> Tensor:
+        theirs = weights[..., None] * choices[neighbours]
+        same = (candidates[:, :, None] == candidates[neighbours].flatten(1)[:, None]).to(theirs.dtype)
+        return self.join((same * theirs[..., :CANDIDATES].flatten(1)[:, None]).sum(2), theirs[..., CANDIDATES:].sum(1))
+
+    def join(self, *parts: Tensor) -> Tensor:
+        return torch.cat(parts, -1)
+
+    def padding(self, index: Tensor) -> Tensor:
+        return NEVER * (index < 0)
+
+    def softmax(self, logits: Tensor) -> Tensor:
+        return logits.softmax(-1)
+
+    def sigmoid(self, logits: Tensor) -> Tensor:
+        return logits.sigmoid()
+
+    def export(self) -> dict[str, np.ndarray]:
+        """Each layer as one matrix, inputs by outputs, with its bias as the last row and the input norms folded in."""
+        matrices = {}
+        for key, layer in self.layers.items():
+            weight = layer.weight.detach().T
+            bias = weight.new_zeros(weight.shape[1]) if layer.bias is None else layer.bias.detach()
+            if key in self.norms:
+                weight = weight / self.norms[key][1][:, None]
+                bias = bias - self.norms[key][0] @ weight
+            matrices[key.replace("/", ".")] = torch.cat([weight, bias[None]]).cpu().numpy()
+        return matrices
+
+
+def collate(examples: Sequence[Example], device: str) -> tuple[Graph, Verdict, Tensor]:
+    """Some events as one graph, and the event of each fragment."""
+
+    def joined(parts: Sequence[np.ndarray]) -> Tensor:
+        tensor = torch.from_numpy(np.concatenate(parts)).to(device)
+        return tensor.float() if tensor.is_floating_point() else tensor.long()
+
+    graphs, sizes = [example.graph for example in examples], [len(example.graph.energy) for example in examples]
+    graph = Graph(*map(joined, zip(*graphs, strict=True)))
+    events = joined([np.repeat(np.arange(len(sizes)), sizes)])
+    for index, counts in ((graph.neighbours, sizes), (graph.candidates, [len(g.expected) for g in graphs])):
+        index += joined([np.cumsum([0, *counts])])[events, None] * (index >= 0)
+    return graph, Verdict(*map(joined, zip(*(example.truth for example in examples), strict=True))), events
+
+
+def loss_of(verdict: Verdict, truth: Verdict, graph: Graph, events: Tensor, count: int) -> Tensor:
+    """Cross-entropies weighted by energy, and the error of each event's neutral energy, which is what jets feel."""
+    choices, neutral = verdict.choices, slice(PHOTON_CHOICE, HADRON_CHOICE + 1)
+    which = -(truth.choices * (choices + 1e-6).log()).sum(1)
+    chance, share = choices[:, neutral].sum(1).clamp(1e-5, 1 - 1e-5), truth.choices[:, neutral].sum(1).clamp(0, 1)
+    whether = nn.functional.binary_cross_entropy(chance, share, reduction="none")
+    pair_weight = torch.minimum(graph.energy[:, None], graph.energy[graph.neighbours]) * (graph.neighbours >= 0)
+    pairs = nn.functional.binary_cross_entropy(
+        verdict.together, truth.together.clamp(0, 1), pair_weight, reduction="sum"
+    )
+    sums = choices.new_zeros(2, count).index_add(
+        1, events, torch.stack([chance - share, chance * 0 + 1]) * graph.energy
+    )
+    error = nn.functional.huber_loss(
+        sums[0] / (sums[1] + 1).sqrt(), torch.zeros_like(sums[0]), reduction="sum", delta=0.3
+    )
+    return ((graph.energy * (0.5 * which + whether)).sum() + 0.1 * pairs) / (100 * count) + 3 * error / count
+
+
+class Schedule(NamedTuple):
+    width: int
+    rounds: int
+    epochs: int
+    events_per_step: int
+    learning_rate: float
+    weight_decay: float
+    seed: int
+
+
+def train(examples: Sequence[Example], schedule: Schedule, log: logging.Logger) -> tuple[TorchOperations, list[float]]:
+    """The network, and its mean loss in each epoch."""
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    torch.set_flush_denormal(True)  # the chances of padding are that small, and would slow every step
+    torch.manual_seed(schedule.seed)
+    shuffler = np.random.default_rng(schedule.seed)
+    sample = collate([examples[i] for i in shuffler.permutation(len(examples))[:200]], device)[0]
+    ops = TorchOperations(schedule.width, sample)
+    with torch.no_grad():
+        list(verdicts(ops, sample, schedule.rounds))
+    steps = -(-len(examples) // schedule.events_per_step)
+    optimiser = torch.optim.AdamW(ops.parameters(), weight_decay=schedule.weight_decay, fused=True)
+    rate = torch.optim.lr_scheduler.OneCycleLR(
+        optimiser, schedule.learning_rate, steps * schedule.epochs + 20, pct_start=0.1
+    )
+    history = []
+    for epoch in range(schedule.epochs):
+        total = torch.zeros((), device=device)
+        for chosen in np.array_split(shuffler.permutation(len(examples)), steps):
+            graph, truth, events = collate([examples[i] for i in chosen], device)
+            losses = [loss_of(v, truth, graph, events, len(chosen)) for v in verdicts(ops, graph, schedule.rounds)]
+            optimiser.zero_grad()
+            (losses[-1] + 0.15 * sum(losses[:-1])).backward()
+            nn.utils.clip_grad_norm_(ops.parameters(), 1.0)
+            optimiser.step()
+            rate.step()
+            total += losses[-1].detach()
+        history.append(total.item() / steps)
+        log.info("epoch %d of %d: loss %.4f", epoch + 1, schedule.epochs, history[-1])
+    return ops, history

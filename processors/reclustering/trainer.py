@@ -1,0 +1,59 @@
+"""The processor that trains the Reclusterer's network."""
+
+import importlib.util
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pipeline import Accumulator, Batch, InputError, OutputFile, Parameter, SteeringError
+from processors.reclustering.graph import Graph, GraphProcessor
+from processors.reclustering.inference import save_weights
+from processors.reclustering.network import Verdict
+from processors.reclustering.targets import true_verdict
+from processors.truth.ancestry import TruthProcessor
+
+_MIN_EVENTS = 10
+
+
+def _compact(values: np.ndarray) -> np.ndarray:
+    return values.astype(np.int32 if values.dtype.kind == "i" else np.float16 if values.ndim > 1 else np.float32)
+
+
+class ReclustererTrainer(GraphProcessor, TruthProcessor, Accumulator):
+    """Collects each event's graph and true verdict (about 0.15 MB), and at the end fits the network with torch."""
+
+    file: Path = OutputFile("reclusterer.npz", "The weights to write; --output sets it.", constant="output")
+    width: int = Parameter(32, "Size of a fragment's state.", ge=4, le=256)
+    rounds: int = Parameter(3, "Rounds of messages.", ge=1, le=10)
+    epochs: int = Parameter(20, "Passes over the events.", ge=1)
+    events_per_step: int = Parameter(4, "Events in each step of the optimiser.", ge=1)
+    learning_rate: float = Parameter(3e-3, "Its peak rate.", gt=0)
+    weight_decay: float = Parameter(0.1, "AdamW's weight decay.", ge=0)
+    seed: int = Parameter(0, "Of the first weights and the order of events.", ge=0)
+
+    def init(self) -> None:
+        if importlib.util.find_spec("torch") is None:
+            raise SteeringError('training needs torch; install Makaira with the extra "ml"')
+
+    def collect(self, batch: Batch) -> dict[str, Any]:
+        graph, shapes = self.graph(batch)
+        truth = true_verdict(graph, shapes.members, self.hits(batch).energy, self.truth(batch))
+        offsets, tracks, events = shapes.offsets, self.entries(batch).offsets, []
+        for event in np.flatnonzero(np.diff(offsets)):
+            first, stop = offsets[event : event + 2]
+            tables = *graph.part(first, stop, *tracks[event : event + 2]), *(table[first:stop] for table in truth)
+            events.append([_compact(table) for table in tables])
+        return {"events": events}
+
+    def end(self) -> dict[str, Any]:
+        from processors.reclustering.learning import Example, Schedule, train
+
+        examples = [Example(Graph(*tables[:-2]), Verdict(*tables[-2:])) for tables in self.total["events"]]
+        if len(examples) < _MIN_EVENTS:
+            raise InputError(f"training needs at least {_MIN_EVENTS} events with hits, but got {len(examples)}")
+        schedule = Schedule(*(getattr(self, name) for name in Schedule._fields))
+        network, losses = train(examples, schedule, self.log)
+        settings = schedule._asdict() | {"detector": self.geometry.name, "events": len(examples)}
+        save_weights(self.job.outputs.draft(self.file), network.export(), settings)
+        return {"file": str(self.file), "events": len(examples), "first loss": losses[0], "last loss": losses[-1]}
