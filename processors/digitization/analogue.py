@@ -66,6 +66,7 @@ class AnalogueDigitizer(DetectorProcessor):
 
     def init(self) -> None:
         self._readout = _Readout(*(self.time_window or (-np.inf, np.inf)), self.pair_energy)
+        self._record = simulated.settings_record(self)
         if self._readout.opens >= self._readout.closes:
             raise SteeringError("time_window must open before it closes")
 
@@ -75,6 +76,7 @@ class AnalogueDigitizer(DetectorProcessor):
         keys = batch.random_keys(*(part.sim_hits for part in calorimeter.parts))
         for part in calorimeter.parts:
             made |= self._digitize(batch, part, keys)
+            made[part.hits] = made[part.hits].replace({}, self._record)
         return made
 
     def _digitize(self, batch: Batch, part: Part, keys: np.ndarray) -> dict[str, Collection]:

@@ -34,7 +34,9 @@ class Digitizer(DetectorProcessor):
     pad_pitch: float = Parameter(10.0, "Pitch in the charge shares; ILD's differs from its cells'.", unit="mm", gt=0)
     pad_gap: float = Parameter(0.408, "Dead space between pads.", unit="mm", ge=0)
     spread_range: int = Parameter(6, "Charge spreads this many pads each way.", ge=0, le=12)
-    time_resolution: float = Parameter(0.0, "Gaussian smearing of each pad's time.", unit="ns", ge=0)
+    time_resolution: float | None = Parameter(
+        None, "Gaussian smearing of each pad's time.", unit="ns", ge=0, constant="time_resolution"
+    )
 
     def inputs(self) -> list[Port]:
         return simulated.input_ports(self.geometry.calorimeter("hcal").parts)
@@ -47,6 +49,7 @@ class Digitizer(DetectorProcessor):
             raise SteeringError(f"thresholds must be positive and rising, not {list(self.thresholds)}")
         if self.pad_gap >= self.pad_pitch:
             raise SteeringError("pad_gap must be smaller than pad_pitch")
+        self._record = simulated.settings_record(self)
         self._hcal = self.geometry.calorimeter("hcal")
         spreading = self.spread_range, self.pad_pitch, self.pad_gap, self.spread_depth
         self._shares = share_table(self._hcal.cell_size, *spreading)
@@ -69,6 +72,7 @@ class Digitizer(DetectorProcessor):
         keys = batch.random_keys(*(part.sim_hits for part in self._hcal.parts))
         for part in self._hcal.parts:
             made |= self._digitize(batch, part, keys)
+            made[part.hits] = made[part.hits].replace({}, self._record)
         return made
 
     def _digitize(self, batch: Batch, part: Part, keys: np.ndarray) -> dict[str, Collection]:

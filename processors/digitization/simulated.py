@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import yaml
 
-from pipeline import Batch, Collection, Port
+from pipeline import Batch, Collection, Port, Processor
 from pipeline.events.collection import ENCODING
 from processors.detector.description import CalorimeterName, Part
 
+SETTINGS = "DigitizerSettings"  # in the metadata of digitised hits, where a calibration looks for them
 # The digits of iLCSoft's CalorimeterHitType: type and calorimeter, and the layout.
 _CALORIMETER_CODES = {"ecal": 10, "hcal": 21, "muon": 32, "lumical": 40, "lhcal": 51}
 _LAYOUT_CODES = {"barrel": 1000, "endcap": 2000, "ring": 4000}
@@ -50,3 +52,9 @@ def hits_and_links(
     hits = Collection.of("CalorimeterHit", offsets, columns, {ENCODING: [encoding]}).named(name)
     ends = {"from": hits.own_refs(), "to": batch.refs(part.sim_hits, sources), "weight": np.ones(len(hits), "f4")}
     return {name: hits, links_name(name): Collection.of("CaloHitSimCaloHitLink", offsets, ends)}
+
+
+def settings_record(digitizer: Processor) -> dict[str, list[str]]:
+    """Metadata with the settings that decide which hits there are, and their energies."""
+    settings = digitizer.settings.model_dump(mode="json", exclude={"detector", "calorimeter", "time_resolution"})
+    return {SETTINGS: [yaml.safe_dump(settings, default_flow_style=True, sort_keys=False, width=10_000).strip()]}

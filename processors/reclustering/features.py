@@ -80,10 +80,10 @@ def describe_fragments(hits: Hits, shapes: Shapes, is_photon: np.ndarray, trails
 
 
 @kernel
-def describe_times(hits: Hits, shapes: Shapes, resolution: float, out: np.ndarray) -> None:
-    """How much later than light from the IP the hits of each HCAL fragment are."""
+def describe_times(hits: Hits, shapes: Shapes, resolutions: np.ndarray, out: np.ndarray) -> None:
+    """How much later than light from the IP the hits of each HCAL fragment are; a negative resolution means untimed."""
     for i in range(len(out)):
-        if shapes.calorimeter[i] == HCAL:
+        if shapes.calorimeter[i] == HCAL and resolutions[i] >= 0.0:
             prompt = total = late = 0.0
             for hit in shapes.members.hits[shapes.members.offsets[i] : shapes.members.offsets[i + 1]]:
                 delay = (
@@ -95,7 +95,7 @@ def describe_times(hits: Hits, shapes: Shapes, resolution: float, out: np.ndarra
                 else:
                     prompt, total = prompt + 1.0, total + max(delay, -_LATE)
             out[i, DELAY], out[i, DELAY + 1] = 10.0 * (total / prompt if prompt else _LATE), late / (late + prompt)
-            out[i, DELAY + 2], out[i, DELAY + 3] = 1.0, 1.0 / (resolution + 0.1)
+            out[i, DELAY + 2], out[i, DELAY + 3] = 1.0, 1.0 / (resolutions[i] + 0.1)
 
 
 @kernel

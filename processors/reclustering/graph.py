@@ -47,9 +47,10 @@ class Graph(NamedTuple):
 class GraphProcessor(FlowProcessor):
     fragments: str = Input("Cluster", "Fragments", "From Clusterer.")
     max_distance: float = Parameter(2000.0, "Nothing farther apart is compared.", unit="mm", gt=0)
-    time_resolution: float | None = Parameter(
-        None, "Of the HCAL's hits; null ignores their times.", unit="ns", ge=0, constant="time_resolution"
-    )
+
+    def timing(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
+        """The hits' times, and their resolution in each event: negative where they are to be ignored."""
+        raise NotImplementedError
 
     def graph(self, batch: Batch) -> tuple[Graph, Shapes]:
         hits, entries, fragments = self.hits(batch), self.entries(batch), batch.collection(self.fragments)
@@ -73,8 +74,8 @@ class GraphProcessor(FlowProcessor):
             entries.energy.astype(np.float32),
         )
         features.describe_fragments(hits, shapes, fragments["type"] == PHOTON, self.trails(batch), graph.fragments)
-        if self.time_resolution is not None:
-            features.describe_times(hits, shapes, self.time_resolution, graph.fragments)
+        times, resolutions = self.timing(batch)
+        features.describe_times(hits._replace(time=times), shapes, resolutions[fragments.events], graph.fragments)
         features.describe_pairs(shapes, neighbours, trees, graph.fragments, graph.pairs)
         tree_trails = self.trails(batch)[trees]
         features.describe_candidates(shapes, entries, candidates, trails, tree_trails, launch, graph.candidate_features)

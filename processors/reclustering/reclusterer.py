@@ -26,8 +26,11 @@ class Reclusterer(GraphProcessor):
 
     clusters: str = Output("Cluster", "Showers", "One cluster for each particle.")
     weights: Path = DataFile("weights", "ild-reclusterer", "From ReclustererTrainer, for this detector.")
+    time_resolution: float | None = Parameter(
+        None, "Of the HCAL's hits; null ignores their times.", unit="ns", ge=0, constant="time_resolution"
+    )
     min_neutral: float = Parameter(0.1, "A fragment with a smaller neutral part is all charged.", gt=0, le=1)
-    together: float = Parameter(0.6, "Neutral fragments join if they are this surely of one particle,", ge=0, le=1)
+    together: float = Parameter(0.7, "Neutral fragments join if they are this surely of one particle,", ge=0, le=1)
     small_together: float = Parameter(0.2, "or this surely, if one of them", ge=0, le=1)
     small: float = Parameter(0.7, "has less than this energy.", unit="GeV", ge=0)
 
@@ -38,6 +41,11 @@ class Reclusterer(GraphProcessor):
                 f"{self.weights.name} was trained for {trained_for}, not {self.geometry.name}; "
                 "train it anew with ild-train, or use the clusters of Clusterer"
             )
+
+    def timing(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
+        return self.hits(batch).time, np.full(
+            len(batch), -1.0 if self.time_resolution is None else self.time_resolution
+        )
 
     def judge(self, graph: Graph, offsets: np.ndarray, track_offsets: np.ndarray) -> Verdict:
         count = len(graph.energy)

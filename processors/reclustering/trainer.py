@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic import PositiveFloat
 
 from pipeline import Accumulator, Batch, InputError, OutputFile, Parameter, SteeringError
+from processors.digitization.timing import smear
 from processors.reclustering.graph import Graph, GraphProcessor
 from processors.reclustering.inference import save_weights
 from processors.reclustering.network import Verdict
@@ -24,6 +26,8 @@ class ReclustererTrainer(GraphProcessor, TruthProcessor, Accumulator):
     """Collects each event's graph and true verdict (about 0.15 MB), and at the end fits the network with torch."""
 
     file: Path = OutputFile("reclusterer.npz", "The weights to write; --output sets it.", constant="output")
+    timed_share: float = Parameter(0.3, "Share of the events whose exact hit times it smears and uses.", ge=0, le=1)
+    time_resolutions: tuple[PositiveFloat, PositiveFloat] = Parameter((0.05, 2.0), "Range of that smearing.", unit="ns")
     width: int = Parameter(32, "Size of a fragment's state.", ge=4, le=256)
     rounds: int = Parameter(3, "Rounds of messages.", ge=1, le=10)
     epochs: int = Parameter(20, "Passes over the events.", ge=1)
@@ -35,6 +39,14 @@ class ReclustererTrainer(GraphProcessor, TruthProcessor, Accumulator):
     def init(self) -> None:
         if importlib.util.find_spec("torch") is None:
             raise SteeringError('training needs torch; install Makaira with the extra "ml"')
+
+    def timing(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
+        hits, keys = self.hits(batch), batch.random_keys(*(source.name for source in self.sources))
+        timed, place = np.array([np.random.default_rng(key).random(2) for key in keys]).reshape(-1, 2).T
+        resolutions = self.time_resolutions[0] ** place * self.time_resolutions[1] ** (1 - place)
+        return smear(hits.time.copy(), hits.offsets, resolutions, keys), np.where(
+            timed < self.timed_share, resolutions, -1
+        )
 
     def collect(self, batch: Batch) -> dict[str, Any]:
         graph, shapes = self.graph(batch)

@@ -35,6 +35,13 @@ def find_owners(parents: np.ndarray, has_track: np.ndarray, left_tracker: np.nda
     return owners
 
 
+def first_parents(batch: Batch, particles: str) -> np.ndarray:
+    """Each particle's first parent as a row in the batch, or -1."""
+    offsets = batch.collection(particles)["parents.offsets"]
+    listed = np.append(batch.pool(particles).rows(batch.collection(particles), "parents"), -1)
+    return np.where(np.diff(offsets) > 0, listed[offsets[:-1]], -1)
+
+
 def link_targets(batch: Batch, links: str, sources: list[str], target: str) -> np.ndarray:
     """For each object in the pool of `sources`, the row in `target` of its heaviest link, or -1."""
     collection, pool = batch.collection(links), batch.pool(*sources)
@@ -49,9 +56,9 @@ def link_targets(batch: Batch, links: str, sources: list[str], target: str) -> n
 class TruthProcessor(FlowProcessor):
     """A processor that knows whose each hit and each track is."""
 
-    particles: str = Input("MCParticle", "MCParticles", "The simulated particles.")
-    hit_links: str = Input("CaloHitMCParticleLink", "HitMCLinks", "From HitTruthLinker.")
-    track_links: str = Input("TrackMCParticleLink", "TrackMCLinks", "Each track's particle.")
+    particles: str = Input("MCParticle", "MCParticles", "The simulated particles.", constant="particles")
+    hit_links: str = Input("CaloHitMCParticleLink", "HitMCLinks", "From HitTruthLinker.", constant="hit_links")
+    track_links: str = Input("TrackMCParticleLink", "TrackMCLinks", "Each track's particle.", constant="track_links")
 
     def inputs(self) -> list[Port]:
         return [port for port in super().inputs() if self.charged or port.name != self.track_links]
@@ -71,9 +78,7 @@ class TruthProcessor(FlowProcessor):
         entries = np.full(len(particles) + 1, -1)
         entries[self.entry_particles(batch)] = np.arange(len(self.entries(batch).track))
         entries[-1] = -1
-        first_parent = particles["parents.offsets"]
-        listed = np.append(batch.pool(self.particles).rows(particles, "parents"), -1)
-        parents = np.where(np.diff(first_parent) > 0, listed[first_parent[:-1]], -1)
+        parents = first_parents(batch, self.particles)
         simulated = particles["simulatorStatus"] != 0
         left_tracker = simulated & ~front.encloses(*particles.xyz("endpoint"))
         owners = np.append(find_owners(parents, entries[:-1] >= 0, left_tracker), -1)

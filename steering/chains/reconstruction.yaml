@@ -1,7 +1,7 @@
 # Particle flow, from digitised hits and tracks to PFOs.
 include: energy.yaml
 constants:
-  reconstruction: [TrackSelection, Photons, Clustering, Angles, Energy, Particles]
+  reconstruction: [TrackSelection, Photons, Clustering, Reclustering, Angles, Energy, Particles]
 processors:
   TrackSelection:
     type: TrackSelector
@@ -10,6 +10,10 @@ processors:
   Clustering:
     type: Clusterer
     photons: PhotonCandidates
+    fragments: Fragments
+    clusters: null   # Reclustering makes them; without it, name them Showers
+  Reclustering:
+    type: Reclusterer
   Particles:
     type: PFOBuilder
   Summary:

@@ -1,0 +1,118 @@
+"""Comparing particle flow with truth and with perfect particle flow."""
+
+from typing import Any
+
+import numpy as np
+
+from pipeline import Accumulator, Batch, Input
+from processors.analysis.statistics import mean_rms_90
+from processors.pfo.summary import KINDS, kinds_of
+from processors.truth.ancestry import CHARGED, TruthProcessor
+from processors.truth.links import hit_pfos
+
+_NEUTRINOS = 12, 14, 16
+
+
+def _by_kind(events: np.ndarray, kinds: np.ndarray, weights: np.ndarray | None, size: int) -> np.ndarray:
+    """Sums as (events, KINDS); the kind -1 is left out."""
+    sums = np.bincount(events * (len(KINDS) + 1) + kinds + 1, weights, size * (len(KINDS) + 1))
+    return sums.reshape(size, len(KINDS) + 1)[:, 1:]
+
+
+class FlowPerformance(TruthProcessor, Accumulator):
+    """Splits the jet energy resolution into its intrinsic part and confusion, and checks each kind of PFO apart.
+
+    The confusion of a kind is what the hits that truly are of that kind add to the energy, less what they add in
+    perfect particle flow. The three sum to the whole difference in each event, but are correlated.
+    """
+
+    pfos: str = Input("ReconstructedParticle", "PFOs", "The PFOs to judge.")
+    clusters: str = Input("Cluster", "Clusters", "Their clusters.")
+    perfect_pfos: str = Input("ReconstructedParticle", "PerfectPFOs", "Those of perfect particle flow.")
+    perfect_clusters: str = Input("Cluster", "PerfectClusters", "Their clusters.")
+
+    def _neutral_energies(self, batch: Batch, pfos: str, clusters: str) -> np.ndarray:
+        """The part of a neutral PFO's energy that each hit stands for."""
+        collection, pfo = batch.collection(pfos), hit_pfos(self, batch, pfos, clusters)
+        nominal = self.hits(batch).energy + 1e-12
+        energies = np.append(collection["energy"] * (collection["charge"] == 0), 0)
+        return energies[pfo] * nominal / np.bincount(pfo + 1, nominal)[pfo + 1]
+
+    def collect(self, batch: Batch) -> dict[str, Any]:
+        truth, size, particles = self.truth(batch), len(batch), batch.collection(self.particles)
+        pfos, perfect = batch.collection(self.pfos), batch.collection(self.perfect_pfos)
+        hit_events = np.repeat(np.arange(size), np.diff(self.hits(batch).offsets))
+        kinds, pfo = kinds_of(pfos["PDG"], pfos["charge"]), hit_pfos(self, batch, self.pfos, self.clusters)
+        found = np.append(kinds, -1)[pfo]
+        added = self._neutral_energies(batch, self.pfos, self.clusters)
+        added -= self._neutral_energies(batch, self.perfect_pfos, self.perfect_clusters)
+
+        energy = np.hypot(np.linalg.norm(particles.xyz("momentum"), axis=0), particles["mass"])
+        true_kinds = np.full(len(particles) + 1, -1)
+        true_kinds[truth.owner] = np.where(truth.kind == CHARGED, -1, truth.kind)
+        if self.charged:
+            true_kinds[self.entry_particles(batch)[batch.collection(self.charged)["tracks.offsets"][:-1]]] = CHARGED
+        listed = batch.follow(self.pfos, "tracks", self.tracks) if self.charged else np.empty(0, int)
+        hits_listed = np.diff(batch.collection(self.clusters)["hits.offsets"])[
+            batch.follow(self.pfos, "clusters", self.clusters)
+        ]
+        tables = {
+            "generated": np.bincount(particles.events, energy * (particles["generatorStatus"] == 1), size),
+            "energy": _by_kind(pfos.events, kinds, pfos["energy"], size),
+            "perfect": _by_kind(perfect.events, kinds_of(perfect["PDG"], perfect["charge"]), perfect["energy"], size),
+            "true": _by_kind(particles.events, true_kinds[:-1], energy, size),
+            "confusion": _by_kind(hit_events, truth.kind, added, size),
+            "angles": self._jet_angles(batch),
+        }
+        return {name: [table] for name, table in tables.items()} | {
+            "true hits": _by_kind(hit_events, truth.kind, None, size).sum(axis=0),
+            "found hits": _by_kind(hit_events, found, None, size).sum(axis=0),
+            "right hits": _by_kind(hit_events, np.where(found == truth.kind, found, -1), None, size).sum(axis=0),
+            "used twice": len(listed) - len(set(listed)) + hits_listed.sum() - np.count_nonzero(pfo >= 0),
+        }
+
+    def _jet_angles(self, batch: Batch) -> np.ndarray:
+        """Between the true and the reconstructed momentum, in each hemisphere about the first simulated particle."""
+        particles, pfos = batch.collection(self.particles), batch.collection(self.pfos)
+        visible = (particles["generatorStatus"] == 1) & ~np.isin(np.abs(particles["PDG"]), _NEUTRINOS)
+        axes = np.vstack([np.column_stack(particles.xyz("momentum")), [0, 0, 1]])[particles.offsets[:-1]]
+        jets = []
+        for collection, weight in ((particles, visible), (pfos, 1)):
+            momentum = np.column_stack(collection.xyz("momentum"))
+            jet = 2 * collection.events + (np.sum(momentum * axes[collection.events], axis=1) < 0)
+            jets.append(np.column_stack([np.bincount(jet, axis * weight, 2 * len(batch)) for axis in momentum.T]))
+        angles = np.arctan2(np.linalg.norm(np.cross(*jets), axis=1), np.sum(jets[0] * jets[1], axis=1))
+        return angles[jets[0].any(axis=1) & jets[1].any(axis=1)]
+
+    def end(self) -> dict[str, Any]:
+        total = {
+            name: np.concatenate(value) if isinstance(value, list) else value for name, value in self.total.items()
+        }
+        if not (total["generated"] > 0).all() or not len(total["angles"]):
+            return {"events": len(total["generated"]), "note": "the figures need generated particles in every event"}
+
+        def spread(energy: np.ndarray) -> float:
+            """In per cent of one of two jets."""
+            return 100 * np.sqrt(2) * mean_rms_90(energy / total["generated"])[1]
+
+        summary = {
+            "events": len(total["generated"]),
+            "Mean90 / generated energy": mean_rms_90(total["energy"].sum(axis=1) / total["generated"])[0],
+            "jet energy resolution (%)": spread(total["energy"].sum(axis=1)),
+            "intrinsic (%)": spread(total["perfect"].sum(axis=1)),
+            "confusion (%)": spread(total["confusion"].sum(axis=1)),
+            "jet direction, 68 % within (mrad)": 1e3 * np.quantile(total["angles"], 0.68),
+            "hits and tracks in two PFOs": int(total["used twice"]),
+        }
+        for i, kind in enumerate(KINDS):
+            summary |= {
+                f"{kind}: confusion (%)": spread(total["confusion"][:, i]),
+                f"{kind}: GeV per event": total["energy"][:, i].mean(),
+                f"{kind}: its error": total["energy"][:, i].std() / np.sqrt(len(total["energy"])),
+                f"{kind}: GeV if perfect": total["perfect"][:, i].mean(),
+                f"{kind}: true GeV": total["true"][:, i].mean(),
+                f"{kind}: RMS from true (GeV)": (total["energy"] - total["true"])[:, i].std(),
+                f"{kind}: hit efficiency": total["right hits"][i] / max(total["true hits"][i], 1),
+                f"{kind}: hit purity": total["right hits"][i] / max(total["found hits"][i], 1),
+            }
+        return summary

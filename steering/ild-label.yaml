@@ -1,0 +1,16 @@
+# Simulated events -> digitised hits and tracks with links to their particles, without the bulky simulated hits.
+# This is the input of ild-overlay and ild-performance. For a plain ddsim file, add --set tracking=Tracking.
+include: chains/digitization.yaml
+constants:
+  detector: ILD_l2_v02
+  output: labelled.edm4hep.root
+  tracking: []
+execute: ["${tracking}", "${digitization}", HitTruth, Writer]
+processors:
+  Tracking:
+    type: TrackMaker
+  HitTruth:
+    type: HitTruthLinker
+  Writer:
+    type: EventWriter
+    collections: [HitMCLinks, TrackMCLinks]
