@@ -1,46 +1,94 @@
 """Giving clusters their energy."""
 
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from pipeline import Batch, Collection, DataFile, Input, Output, Parameter
-from pipeline.steering.yaml_file import load_model
-from processors.clustering.clusters import COUNTS, centres_and_energies, read_members, shapes_of
-from processors.detector.description import CALORIMETERS, ECAL, HCAL
-from processors.detector.hits import HitProcessor
-from processors.energy.angular import count_hits
-from processors.energy.formulas import Calibration, Method
+from pipeline import Batch, Collection, Input, Output, Parameter, SteeringError
+from processors.clustering.clusters import COUNTS, Members, centres_and_energies, read_members, shapes_of
+from processors.detector.description import CALORIMETERS, ECAL, HCAL, MUON
+from processors.detector.hits import Hits
+from processors.energy.angular import CORRECTION
+from processors.energy.calibration import CalibratedProcessor, Method, differences, digitizer_settings
+from processors.energy.density import Density, Photons, Response, density_sums, tallies, with_counts
 from processors.particles import PHOTON
 
 
-class EnergyEstimator(HitProcessor):
-    """Sets each cluster's energy: a formula of its semi-digital hit counts, plus its hits in other calorimeters.
+def _respond(signals: np.ndarray, response: Response) -> np.ndarray:
+    """The energy that follows from a cluster's summed signals, shared out among its calorimeters as they are."""
+    total = signals.sum(axis=1, keepdims=True)
+    return signals * response(total) / np.maximum(total, 1e-30)
 
-    The counts are those of `AngularCorrection` if that has run, and otherwise the plain ones.
+
+def _photon_energies(ecal: np.ndarray, hcal: np.ndarray, photons: Photons) -> np.ndarray:
+    signals = (ecal * (*photons.barrel, *photons.endcap)).sum(axis=1), hcal * photons.hcal_energy
+    return _respond(np.column_stack(signals), photons.response)
+
+
+def _hadron_energies(
+    hits: Hits, members: Members, chosen: np.ndarray, counts: np.ndarray, muon: np.ndarray, density: Density
+) -> np.ndarray:
+    sums = with_counts(density_sums(hits, members, chosen, density.ecal, density.hcal), counts)
+    terms = (sums * density.weights).sum(axis=2)
+    signals = terms[:, :2].sum(axis=1), terms[:, 2:].sum(axis=1), muon * density.muon_energy
+    return _respond(np.column_stack(signals), density.response)
+
+
+class EnergyEstimator(CalibratedProcessor):
+    """Sets each cluster's energy from its hits in all calorimeters.
+
+    The SDHCAL paper's four methods are formulas of the hit counts, to which the ECAL's energy is added. `density`
+    weighs each hit by how many lie around it. Counts are those of `AngularCorrection`, if that has run.
     """
 
     input: str = Input("Cluster", "CorrectedShowers", "The clusters.")
     output: str = Output("Cluster", "Clusters", "The same, with their energies in all and by calorimeter.")
-    method: Method = Parameter("split", "The formula.")
-    calibration: Path = DataFile("calibrations", "paper", "Its coefficients and the ECAL's scales.")
+    method: Method | None = Parameter(None, "For hadrons in a semi-digital HCAL; null is the calibration's choice.")
 
     def init(self) -> None:
-        self._calibration = load_model(self.calibration, Calibration)
+        self._method = self.method or self.constants.method
+        self._mismatches: list[str] = []
+        held = self.constants.density if self._method == "density" else self.constants.formulas
+        if self.is_semi_digital and not held:
+            raise SteeringError(f"the calibration {self.calibration.stem} has no constants for {self._method}")
 
     def process(self, batch: Batch) -> dict[str, Collection]:
         clusters, hits, members = batch.collection(self.input), self.hits(batch), read_members(self, batch, self.input)
-        _, energies = centres_and_energies(hits, members)
-        scales = self._calibration.ecal
-        energies[:, ECAL] *= np.where(clusters["type"] == PHOTON, scales.electromagnetic, scales.hadronic)
-        if (hcal := self.geometry.calorimeters.get("hcal")) and hcal.level_energies:
-            shapes = shapes_of(clusters)
-            corrected = COUNTS[0] in shapes
-            counts = np.column_stack([shapes[name] for name in COUNTS]) if corrected else count_hits(hits, members)
-            energies[:, HCAL] = self._calibration.energy(self.method, counts.astype(float))
+        self._report_mismatches(batch)
+        constants, is_photon, shapes = self.constants, clusters["type"] == PHOTON, shapes_of(clusters)
+        nominal = centres_and_energies(hits, members)[1]
+        counts, ecal = tallies(hits, members, self.geometry.front.endcap_z)
+        if COUNTS[0] in shapes:
+            counts = np.column_stack([shapes[name] for name in COUNTS]).astype(float)
+
+        energies = nominal.copy()
+        energies[:, ECAL] *= np.where(is_photon, constants.ecal.electromagnetic, constants.ecal.hadronic)
+        if self.is_semi_digital and self._method == "density" and constants.density:
+            rows = np.flatnonzero(~is_photon)
+            muon = nominal[rows, MUON]
+            energies[rows, : MUON + 1] = _hadron_energies(hits, members, rows, counts[rows], muon, constants.density)
+        elif self.is_semi_digital and self._method != "density" and constants.formulas:
+            energies[:, HCAL] = constants.formulas.energy(self._method, counts)
+        if constants.photons:
+            rows = np.flatnonzero(is_photon)
+            energies[rows, : HCAL + 1] = _photon_energies(ecal[rows], nominal[rows, HCAL], constants.photons)
         columns = {
             "energy": energies.sum(axis=1),
             "subdetectorEnergies.offsets": np.arange(len(clusters) + 1) * len(CALORIMETERS),
             "subdetectorEnergies": energies.ravel(),
         }
         return {self.output: clusters.replace(columns, {"subdetectorNames": list(CALORIMETERS)})}
+
+    def _report_mismatches(self, batch: Batch) -> None:
+        found = differences(self.constants.digitizers, digitizer_settings(self, batch))
+        if self.constants.detector not in (None, self.geometry.name):
+            found = [f"the detector {self.constants.detector}, not {self.geometry.name}"]
+        correction = batch.collection(self.input).metadata.get(CORRECTION, [self.constants.correction])[0]
+        if correction != self.constants.correction:
+            found.append(f"the correction {self.constants.correction}, not {correction}")
+        for mismatch in (text for text in found if text not in self._mismatches):
+            self._mismatches.append(mismatch)
+            self.log.warning("%s: the calibration %s was made for %s", self.name, self.calibration.stem, mismatch)
+
+    def end(self) -> dict[str, Any]:
+        return {"the calibration was made for": "; ".join(self._mismatches)} if self._mismatches else {}

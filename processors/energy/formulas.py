@@ -11,18 +11,14 @@ import pydantic
 
 from processors.detector.description import Data
 
-Method = Literal["linear", "quadratic", "split", "polynomial"]
+FormulaName = Literal["linear", "quadratic", "split", "polynomial"]
 Triple = tuple[float, float, float]
 Quadratic = tuple[Triple, Triple, Triple]
 Formula = Callable[[np.ndarray], np.ndarray]
 
 
-class EcalScales(Data):
-    electromagnetic: pydantic.PositiveFloat
-    hadronic: pydantic.PositiveFloat
-
-
 class Range(Data):
+    energies: tuple[float, float]
     max_hits: pydantic.PositiveFloat
     second_fraction: tuple[float, float]
     third_fraction: tuple[float, float]
@@ -35,15 +31,14 @@ class Split(Data):
     blend: pydantic.PositiveFloat = 40.0  # the two sets are mixed within this many hits of the seam
 
 
-class Calibration(Data):
-    ecal: EcalScales
+class Formulas(Data):
     range: Range
-    linear: Triple
+    linear: tuple[pydantic.PositiveFloat, pydantic.PositiveFloat, pydantic.PositiveFloat]
     quadratic: Quadratic
     split: Split
     polynomial: dict[Annotated[str, pydantic.Field(pattern="^[123]+$")], float]
 
-    def formula(self, method: Method) -> Formula:
+    def formula(self, method: FormulaName) -> Formula:
         """As published, but for the blend at the split's seam."""
         formulas: dict[str, Formula] = {
             "linear": lambda counts: linear(counts, self.linear),
@@ -53,7 +48,7 @@ class Calibration(Data):
         }
         return formulas[method]
 
-    def energy(self, method: Method, counts: np.ndarray) -> np.ndarray:
+    def energy(self, method: FormulaName, counts: np.ndarray) -> np.ndarray:
         """The formula within the fitted range. Outside, the linear one, scaled to agree with it at the edge."""
         energy, filled = linear(counts, self.linear), np.flatnonzero(counts.sum(axis=1))
         if method != "linear":

@@ -1,0 +1,1 @@
+"""Fitting the constants that turn hits into energy."""

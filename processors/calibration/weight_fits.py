@@ -1,0 +1,139 @@
+"""The fits beyond the paper: the `power` correction, the ECAL's scales, the density method and photons."""
+
+from typing import Any
+
+import numpy as np
+from scipy import optimize
+
+from pipeline import InputError
+from processors.calibration.formula_fits import summary
+from processors.calibration.showers import Probe, Showers
+from processors.calibration.solver import Fit, linear_fit, require, robust_fit, uncertainties
+from processors.detector.description import ECAL, HCAL, MUON
+from processors.energy.calibration import Power
+from processors.energy.density import KNOTS, TERMS, Density, Photons, Response, with_counts
+from processors.particles import NEUTRON
+
+Record = dict[str, Any]
+COUNT_SPREADS = np.array([0.15, 0.2, 0.35])  # of ln N1, ln N2 and ln N3 at one energy, roughly
+MIN_WEIGHT = 0.2  # of a hit's nominal energy: no hit may count for nothing
+HADRON_KNEE, PHOTON_KNEE = 2.0, 0.5  # GeV
+TAIL = 3.0  # showers this many σ off do not set the response
+
+
+def hadron_sigma(energy: np.ndarray) -> np.ndarray:
+    """A typical resolution, which only weighs the showers of a fit."""
+    return np.hypot(0.5 * np.sqrt(energy), 0.04 * energy)
+
+
+def photon_sigma(energy: np.ndarray) -> np.ndarray:
+    return np.hypot(0.2 * np.sqrt(energy), 0.015 * energy)
+
+
+def available_energy(showers: Showers) -> np.ndarray:
+    """A neutron keeps its mass, and an antineutron frees that of a second nucleon."""
+    return showers.energy - showers.mass * np.sign(showers.pdg) * (np.abs(showers.pdg) == NEUTRON)
+
+
+def fit_power(showers: Showers, ecal_scale: float, probe: Probe) -> tuple[Power, Record]:
+    """The constants with which each count depends on the energy in the HCAL alone."""
+    energy = available_energy(showers) - ecal_scale * showers.nominal[:, ECAL] - showers.nominal[:, MUON]
+    energy = energy.clip(1.0)
+    trend = np.vander(np.log(energy / 20), 3)
+
+    def pulls(values: np.ndarray) -> np.ndarray:
+        expected = energy[:, None] * np.exp(trend @ values[5:].reshape(3, 3))
+        counts = showers.power_counts(values[:3], values[3], values[4])
+        # The 2 keeps the logarithm of a small count in check.
+        return (np.log((counts + 2) / (expected + 2)) / COUNT_SPREADS).ravel()
+
+    start = np.r_[0.5, 0.5, 0.5, 0.5, 0.5, np.zeros(6), np.log(showers.counts.sum(axis=0).clip(1) / energy.sum())]
+    fit = robust_fit("power", pulls, start, (-2, -2, -2, 0, 0, *[-np.inf] * 9), (2, 2, 2, 5, 5, *[np.inf] * 9))
+
+    def arranged(values: np.ndarray) -> Record:
+        return {"exponents": values[:3].tolist(), "gap_weight": values[3], "leakage_weight": values[4]}
+
+    power = Power(**arranged(fit.values), gap_width=probe.gap_width, leakage_depth=probe.leakage_depth)
+    return power, summary(fit._replace(showers=len(showers)), arranged(fit.errors))
+
+
+def fit_ecal_scale(what: str, showers: Showers, elsewhere: np.ndarray, sigma: np.ndarray) -> tuple[float, Record]:
+    """The scale with which the showers' energy is right on average."""
+    require(what, len(showers), 1)
+    ecal, missing = showers.nominal[:, ECAL], available_energy(showers) - elsewhere
+    weights = showers.energy / sigma**2
+    if not (scale := float(weights @ missing / (weights @ ecal).clip(1e-30))) > 0:
+        raise InputError(f"the {what} fit failed: it gives the scale {scale:.3g}")
+    residuals = scale * ecal - missing
+    error = uncertainties(what, ecal[:, None], weights[:, None], residuals)[0]
+    return scale, summary(Fit(np.array(scale), error, np.mean((residuals / sigma) ** 2), len(showers)))
+
+
+def fit_weights(what: str, terms: np.ndarray, target: np.ndarray, sigma: np.ndarray, lower: np.ndarray) -> Fit:
+    """With a free constant, which the response replaces, and with less weight on the tails."""
+    terms, lower, widened = np.column_stack([terms, np.ones(len(terms))]), np.append(lower, -np.inf), sigma
+    for _ in range(5):
+        fit = linear_fit(what, terms, target, widened, lower)
+        pulls = (terms @ fit.values - target) / sigma
+        widened = sigma * (1 + (pulls / 2) ** 2) ** 0.25
+    return Fit(fit.values[:-1], fit.errors[:-1], float(np.mean(pulls**2)), fit.showers)
+
+
+def fit_response(signal: np.ndarray, energy: np.ndarray, sigma: np.ndarray, knee: float) -> Response:
+    """Least squares would pull the result towards the middle of the spectrum. This makes it right on average at
+    each true energy: the residuals must not correlate with any of three functions of it."""
+    shapes = np.column_stack([energy, energy * np.log(energy), energy / (energy + knee)]) / sigma[:, None]
+    shapes = np.linalg.qr(shapes)[0]
+
+    def response(values: np.ndarray) -> Response:
+        return Response(scale=values[0], power=values[1], offset=values[2], knee=knee)
+
+    def correlations(values: np.ndarray, core: np.ndarray) -> np.ndarray:
+        return shapes.T @ (core * (response(values)(signal) - energy) / sigma)
+
+    values, core = np.array([1.0, 1.0, 0.1]), np.ones(len(energy), bool)
+    for _ in range(4):
+        values = optimize.least_squares(correlations, values, bounds=((0.1, 0.9, 0), (10, 1.1, knee)), args=(core,)).x
+        # Below a few GeV the tails are physics (neutrons against antineutrons), not leakage.
+        core = np.abs(response(values)(signal) - energy) < TAIL * np.maximum(sigma, knee)
+    return response(values)
+
+
+def fit_density(
+    showers: Showers, counts: np.ndarray, nominal: np.ndarray, probe: Probe, ecal_weights: np.ndarray | None
+) -> tuple[Density, Record]:
+    """`nominal` has a typical weight for each of TERMS. `ecal_weights`, if given, are held fixed."""
+    terms = np.column_stack(
+        [with_counts(showers.densities, counts).reshape(len(showers), -1), showers.nominal[:, MUON]]
+    )
+    values, sigma = np.append(np.repeat(nominal, KNOTS), 1.0), hadron_sigma(showers.energy)
+    lower, errors = MIN_WEIGHT * values, np.zeros(len(values))
+    free = np.count_nonzero(terms, axis=0) >= 20  # the others stay nominal
+    if ecal_weights is not None:
+        values[: ecal_weights.size], free[: ecal_weights.size] = ecal_weights.ravel(), False
+    target = available_energy(showers) - terms[:, ~free] @ values[~free]
+    fit = fit_weights("density", terms[:, free], target, sigma, lower[free])
+    values[free], errors[free] = fit.values, fit.errors
+
+    def arranged(values: np.ndarray) -> Record:
+        return dict(zip(TERMS, values[:-1].reshape(-1, KNOTS).tolist(), strict=True)) | {"muon_energy": values[-1]}
+
+    response = fit_response(terms @ values, showers.energy, sigma, HADRON_KNEE)
+    density = Density(ecal=probe.ecal, hcal=probe.hcal, response=response, **arranged(values))
+    return density, summary(fit, arranged(errors))
+
+
+def fit_photons(showers: Showers) -> tuple[Photons, Record]:
+    """A region that the photons miss takes the other's weights."""
+    regions, sigma = showers.ecal.reshape(-1, 2, 2), photon_sigma(showers.energy)
+    apart = (np.count_nonzero(regions[:, :, 0] > showers.energy[:, None] / 2, axis=0) >= 50).all()
+    terms = showers.ecal if apart else regions.sum(axis=1)
+    # So few photons reach the HCAL that its nominal energy is taken as it is.
+    hcal = showers.nominal[:, HCAL]
+    fit = fit_weights("photon", terms, showers.energy - hcal, sigma, np.zeros(terms.shape[1]))
+    response = fit_response(terms @ fit.values + hcal, showers.energy, sigma, PHOTON_KNEE)
+
+    def arranged(values: np.ndarray) -> Record:
+        return {"barrel": values[:2].tolist(), "endcap": values[-2:].tolist()}
+
+    return Photons(**arranged(fit.values), hcal_energy=1, response=response), summary(fit, arranged(fit.errors))

@@ -1,0 +1,162 @@
+"""Energy as a sum of hit weights that depend on the local density of hits, and the energy of photons.
+
+A hadron's shower has dense electromagnetic cores, where pads saturate, and sparse hadronic parts, where much
+energy goes unseen. The number of neighbours of a hit tells them apart.
+"""
+
+from typing import Annotated, NamedTuple, Self
+
+import numpy as np
+import pydantic
+
+from pipeline import kernel
+from processors.clustering.clusters import Members
+from processors.detector.description import ECAL, HCAL, Data
+from processors.detector.hits import Hits
+from processors.tables import group
+
+KNOTS = 4
+TERMS = ("ecal_energy", "ecal_hits", "N1", "N2", "N3")
+_Weight = pydantic.NonNegativeFloat
+_Row = tuple[_Weight, _Weight, _Weight, _Weight]
+_Count = Annotated[int, pydantic.Field(ge=1, le=10_000)]
+
+
+class Response(Data):
+    """From a sum of weights S to energy: scale × S^power + offset × S / (S + knee). It starts at zero and rises."""
+
+    scale: pydantic.PositiveFloat
+    power: float = pydantic.Field(ge=0.8, le=1.2)
+    offset: pydantic.NonNegativeFloat
+    knee: pydantic.PositiveFloat
+
+    def __call__(self, signal: np.ndarray) -> np.ndarray:
+        return self.scale * signal**self.power + self.offset * signal / (signal + self.knee)
+
+
+class Neighbourhood(Data):
+    radius: float = pydantic.Field(ge=1)
+    knots: tuple[_Count, _Count, _Count, _Count]  # numbers of hits within the radius, the hit itself included
+
+    @pydantic.model_validator(mode="after")
+    def _rises(self) -> Self:
+        if (np.diff(self.knots) <= 0).any():
+            raise ValueError("the knots must rise")
+        return self
+
+    def places(self) -> np.ndarray:
+        """For each number of hits up to the last knot, its place among the knots, linear in its logarithm."""
+        return np.interp(np.log(np.arange(self.knots[-1] + 1).clip(1)), np.log(self.knots), np.arange(KNOTS))
+
+
+class Density(Data):
+    """The weights hold at the knots: per GeV for `ecal_energy` and `muon_energy`, else in GeV per hit."""
+
+    ecal: Neighbourhood
+    hcal: Neighbourhood
+    ecal_energy: _Row
+    ecal_hits: _Row
+    N1: _Row
+    N2: _Row
+    N3: _Row
+    muon_energy: _Weight
+    response: Response
+
+    @property
+    def weights(self) -> np.ndarray:
+        return np.array([getattr(self, term) for term in TERMS])
+
+
+class Photons(Data):
+    """Weights of a photon's ECAL energy and number of ECAL hits, and of its nominal HCAL energy."""
+
+    barrel: tuple[_Weight, _Weight]
+    endcap: tuple[_Weight, _Weight]
+    hcal_energy: _Weight
+    response: Response
+
+
+class _Search(NamedTuple):
+    calorimeter: int
+    radius: float
+    places: np.ndarray
+
+
+@kernel
+def _count_near(x: np.ndarray, y: np.ndarray, z: np.ndarray, centre: int, reach: np.float32) -> int:
+    count, cx, cy, cz = np.int32(0), x[centre], y[centre], z[centre]
+    for i in range(len(x)):
+        count = np.int32(count + ((x[i] - cx) ** 2 + (y[i] - cy) ** 2 + (z[i] - cz) ** 2 < reach))
+    return int(count)
+
+
+@kernel
+def _add_cluster(hits: Hits, rows: np.ndarray, search: _Search, points: np.ndarray, sums: np.ndarray) -> None:
+    # In slabs of depth one radius thick, a hit's neighbours lie in its own slab and the two beside it.
+    front, slabs, last = np.inf, np.empty(len(rows), np.int64), 0
+    for hit in rows:
+        front = min(front, hits.depth[hit])
+    for i, hit in enumerate(rows):
+        slabs[i] = 1 + int((hits.depth[hit] - front) / search.radius)
+        last = max(last, slabs[i])
+    starts, order = group(slabs, last + 2)
+    for i, member in enumerate(order):
+        for axis in range(3):
+            points[axis, i] = hits.position[rows[member], axis]
+    for slab in range(1, last + 1):
+        first, stop = starts[slab - 1], starts[slab + 2]
+        x, y, z = points[0, first:stop], points[1, first:stop], points[2, first:stop]
+        for i in range(starts[slab], starts[slab + 1]):
+            count = _count_near(x, y, z, i - first, np.float32(search.radius**2))
+            place, hit = search.places[min(count, len(search.places) - 1)], rows[order[i]]
+            knot = min(int(place), KNOTS - 2)
+            above = place - knot
+            sums[1 + hits.level[hit], knot] += 1.0 - above
+            sums[1 + hits.level[hit], knot + 1] += above
+            if not hits.level[hit]:
+                sums[0, knot] += hits.energy[hit] * (1.0 - above)
+                sums[0, knot + 1] += hits.energy[hit] * above
+
+
+@kernel
+def _add_clusters(hits: Hits, members: Members, chosen: np.ndarray, search: _Search, sums: np.ndarray) -> None:
+    rows, points = np.empty(len(members.hits), np.int64), np.empty((3, len(members.hits)), np.float32)
+    for place, cluster in enumerate(chosen):
+        size = 0
+        for hit in members.hits[members.offsets[cluster] : members.offsets[cluster + 1]]:
+            rows[size] = hit
+            size += hits.calorimeter[hit] == search.calorimeter
+        if size:
+            _add_cluster(hits, rows[:size], search, points, sums[place])
+
+
+def density_sums(
+    hits: Hits, members: Members, chosen: np.ndarray, ecal: Neighbourhood, hcal: Neighbourhood
+) -> np.ndarray:
+    """(chosen clusters, TERMS, KNOTS): each hit is shared between the two knots around its density."""
+    sums = np.zeros((len(chosen), len(TERMS), KNOTS))
+    for calorimeter, neighbourhood in (ECAL, ecal), (HCAL, hcal):
+        _add_clusters(hits, members, chosen, _Search(calorimeter, neighbourhood.radius, neighbourhood.places()), sums)
+    return sums
+
+
+def with_counts(sums: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The sums with each level's scaled to its corrected count."""
+    scaled = sums.copy()
+    scaled[:, 2:] *= (counts / np.maximum(sums[:, 2:].sum(axis=2), 0.5))[:, :, None]
+    return scaled
+
+
+@kernel
+def tallies(hits: Hits, members: Members, endcap_z: float) -> tuple[np.ndarray, np.ndarray]:
+    """Each cluster's plain N1, N2 and N3; and its ECAL energy and hits in the barrel, then in the endcaps."""
+    counts, ecal = np.zeros((len(members.offsets) - 1, 3)), np.zeros((len(members.offsets) - 1, 4))
+    for cluster in range(len(counts)):
+        for hit in members.hits[members.offsets[cluster] : members.offsets[cluster + 1]]:
+            if hits.level[hit]:
+                counts[cluster, hits.level[hit] - 1] += 1.0
+            elif hits.calorimeter[hit] == ECAL:
+                column = 2 * (abs(hits.position[hit, 2]) >= endcap_z)
+                ecal[cluster, column] += hits.energy[hit]
+                ecal[cluster, column + 1] += 1.0
+    return counts, ecal
