@@ -1,13 +1,15 @@
-"""Makaira's framework. The names below are all that a processor needs."""
+"""Makaira's framework. The names below are all that a processor or a script needs."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pipeline.declarations import DataFile, Input, Output, OutputFile, Parameter, Port
-    from pipeline.errors import EventError, InputError, SteeringError
+    from pipeline.api import Pipeline
+    from pipeline.declarations import DataFile, Flag, Histogram, Input, Output, OutputFile, Parameter, Port
+    from pipeline.errors import EventError, InputError, MakairaError, SkipEvent, SteeringError, StopRun
     from pipeline.events.batch import Batch
     from pipeline.events.collection import Collection
+    from pipeline.events.objects import Event
     from pipeline.kernels import kernel
     from pipeline.processor import Accumulator, Processor
 
@@ -16,18 +18,25 @@ __all__ = [
     "Batch",
     "Collection",
     "DataFile",
+    "Event",
     "EventError",
+    "Flag",
+    "Histogram",
     "Input",
     "InputError",
+    "MakairaError",
     "Output",
     "OutputFile",
     "Parameter",
+    "Pipeline",
     "Port",
     "Processor",
+    "SkipEvent",
     "SteeringError",
+    "StopRun",
     "kernel",
 ]
-_HOMES = ("errors", "declarations", "processor", "kernels", "events.collection", "events.batch")
+_HOMES = ("errors", "declarations", "processor", "kernels", "events.collection", "events.batch", "api")
 
 
 def __getattr__(name: str) -> Any:

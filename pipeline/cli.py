@@ -1,17 +1,53 @@
 """The `makaira` command. Everything heavy is imported inside the commands, to keep `--help` quick."""
 
+import json
 import os
 import signal
 import sys
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
-from pipeline.errors import MakairaError
+from pipeline.errors import Interrupted, MakairaError
+from pipeline.logs import print_logs
+
+if TYPE_CHECKING:
+    from pipeline.registry import Registry
 
 _COUNT = click.IntRange(min=0)
-_PATH = click.Path(path_type=Path)
+_PLUGIN = click.option(
+    "--plugin", "plugins", multiple=True, metavar="PATH", help="A Python file or module with processors."
+)
+_JOB_OPTIONS = (
+    click.argument("steering"),
+    click.option("--input", "inputs", multiple=True, metavar="FILE", help="An event file, a pattern or a .txt list."),
+    click.option("--output", metavar="FILE", help="The file to write."),
+    click.option("--max-events", type=_COUNT, metavar="N", help="Process at most N events."),
+    click.option("--skip", type=_COUNT, metavar="N", help="Leave out the first N events."),
+    click.option("--seed", type=_COUNT, metavar="N", help="The seed of all random numbers."),
+    click.option("--jobs", type=click.IntRange(min=1), default=1, metavar="N", help="Worker processes."),
+    click.option(
+        "--set", "assignments", multiple=True, metavar="NAME=VALUE", help="A constant or Processor.parameter."
+    ),
+    _PLUGIN,
+    click.option(
+        "--report",
+        type=lambda name: Path(name).expanduser(),
+        metavar="FILE.json",
+        help="Also write timing and results as JSON.",
+    ),
+    click.option("--log-level", metavar="LEVEL", help="debug, info, warning, error or silent."),
+    click.option("--overwrite", is_flag=True, help="Replace outputs that exist."),
+)
+
+
+def job_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_JOB_OPTIONS):
+        command = option(command)
+    return command
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -21,17 +57,7 @@ def makaira() -> None:
 
 
 @makaira.command()
-@click.argument("steering")
-@click.option("--input", "inputs", multiple=True, metavar="FILE", help="An EDM4hep file; may be repeated.")
-@click.option("--output", metavar="FILE", help="The file to write.")
-@click.option("--max-events", type=_COUNT, metavar="N", help="Process at most N events.")
-@click.option("--skip", type=_COUNT, metavar="N", help="Leave out the first N events.")
-@click.option("--seed", type=_COUNT, metavar="N", help="The seed of all random numbers.")
-@click.option("--jobs", type=click.IntRange(min=1), default=1, metavar="N", help="Worker processes.")
-@click.option("--set", "assignments", multiple=True, metavar="NAME=VALUE", help="A constant or Processor.parameter.")
-@click.option("--plugin", "plugins", multiple=True, type=_PATH, help="A Python file with processors.")
-@click.option("--report", type=_PATH, metavar="FILE.json", help="Also write timing and results as JSON.")
-@click.option("--overwrite", is_flag=True, help="Replace outputs that exist.")
+@job_options
 def run(steering: str, jobs: int, report: Path | None, overwrite: bool, **options: Any) -> None:
     """Run STEERING: a YAML file, or a shipped name such as example, ild or ild-tracks."""
     from pipeline.console import show_progress, show_report
@@ -44,9 +70,97 @@ def run(steering: str, jobs: int, report: Path | None, overwrite: bool, **option
     show_report(outcome)
 
 
+@makaira.command()
+@job_options
+@click.option("--resolved", is_flag=True, help="Print the job as one steering file, with every default.")
+def check(steering: str, jobs: int, report: Path | None, overwrite: bool, resolved: bool, **options: Any) -> None:
+    """Find every problem of a job without running it. It takes the options of run."""
+    from pipeline.console import show_plan
+    from pipeline.execution.check import check_job
+    from pipeline.steering.plan import Options
+
+    plan = check_job(steering, Options(**options), overwrite, report)
+    if resolved:
+        click.echo(plan.resolved(), nl=False)
+    else:
+        show_plan(plan)
+
+
+def _registry(plugins: Sequence[str]) -> "Registry":
+    from pipeline.registry import Registry
+
+    registry = Registry()
+    for plugin in plugins:
+        registry.load(plugin)
+    return registry
+
+
+@makaira.command("list")
+@_PLUGIN
+@click.option("--blocks", is_flag=True, help="Print every type as describe does.")
+def list_types(plugins: Sequence[str], blocks: bool) -> None:
+    """List the processor types and the shipped steering files."""
+    from pipeline.console import show_types
+
+    show_types(_registry(plugins), blocks)
+
+
+@makaira.command()
+@click.argument("type_name", metavar="TYPE")
+@_PLUGIN
+def describe(type_name: str, plugins: Sequence[str]) -> None:
+    """Print a processor type as a documented block for a steering file."""
+    from pipeline.reference import block
+
+    click.echo(f"processors:\n{block(type_name, _registry(plugins)[type_name])}")
+
+
+@makaira.command()
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@_PLUGIN
+def reference(folder: Path, plugins: Sequence[str]) -> None:
+    """Write processors.md and steering.schema.json, for all known types, into FOLDER."""
+    from pipeline.reference import reference_page, steering_schema
+
+    registry = _registry(plugins)
+    types = {name: registry[name] for name in registry}
+    schema = json.dumps(steering_schema(types), indent=1, ensure_ascii=False) + "\n"
+    for name, text in {"processors.md": reference_page(types), "steering.schema.json": schema}.items():
+        (folder / name).write_text(text, encoding="utf-8")
+        click.echo(folder / name)
+
+
+@makaira.command()
+@click.argument("path", metavar="FILE", type=click.Path(path_type=Path))
+@click.option("--event", "entry", type=_COUNT, metavar="N", help="Show the objects of entry N, counted from 0.")
+@click.option("--collection", "patterns", multiple=True, metavar="NAME", help="Only these; * and ? are wildcards.")
+@click.option("--limit", type=_COUNT, default=10, metavar="N", help="Objects to show of each collection; 0 is all.")
+@click.option("--provenance", is_flag=True, help="Show the parameters of runs, metadata and earlier jobs.")
+@click.option("--steering", is_flag=True, help="Print the steering that repeats the job which wrote FILE.")
+def dump(path: Path, entry: int | None, patterns: Sequence[str], limit: int, provenance: bool, steering: bool) -> None:
+    """Show an event file's collections, sizes and encodings, its provenance or one event."""
+    from pipeline import dump as views
+    from pipeline.execution.source import check_exists
+    from pipeline.io.reader import EventFile
+
+    if (entry is not None) + provenance + steering > 1:
+        raise click.UsageError("give only one of --event, --provenance and --steering")
+    check_exists(path := path.expanduser())
+    with closing(EventFile(path)) as file:
+        names = views.chosen_names(file, patterns)
+        if steering:
+            lines = iter(views.stored_steering(file).splitlines())
+        elif entry is not None:
+            lines = views.event(file, entry, names, limit)
+        else:
+            lines = views.provenance(file) if provenance else views.overview(file, names)
+        for line in lines:
+            click.echo(views.printable(line))
+
+
 def _stop(number: int, _: object) -> NoReturn:
     click.echo(f"makaira: stopped by {signal.Signals(number).name}", err=True)
-    sys.exit(128 + number)
+    raise Interrupted(128 + number)
 
 
 def main() -> None:
@@ -54,6 +168,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _stop)
+    print_logs()
     try:
         makaira()
     except (MakairaError, OSError) as error:

@@ -3,12 +3,16 @@
 Each declaration is the value of an annotated class attribute, and the annotation is its type.
 """
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Annotated, Any, Literal, NamedTuple, get_type_hints
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar, cast, get_type_hints
 
 import pydantic
 
+Function = TypeVar("Function", bound=Callable[..., Any])
+Marker = TypeVar("Marker")
 Role = Literal["parameter", "input", "output", "data file", "output file"]
 
 
@@ -17,7 +21,8 @@ class Port(NamedTuple):
 
     name: str
     type: str
-    optional: bool = False
+    optional: bool = False  # an input that may be absent, or an output that is made only if it is
+    subset: bool = False  # an output of references to objects that other collections own
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,7 @@ class Declaration:
     collection_type: str = ""
     optional: bool = False
     folder: str = ""
+    subset: bool = False
 
 
 def Parameter(default: Any = ..., help: str = "", *, unit: str = "", constant: str | None = None, **limits: Any) -> Any:
@@ -43,9 +49,9 @@ def Input(type: str, default: Any = ..., help: str = "", *, optional: bool = Fal
     return Declaration("input", default, help, collection_type=type, optional=optional, constant=constant)
 
 
-def Output(type: str, default: Any = ..., help: str = "") -> Any:
-    """The name of a collection to make. Null makes none."""
-    return Declaration("output", default, help, collection_type=type)
+def Output(type: str, default: Any = ..., help: str = "", *, subset: bool = False) -> Any:
+    """The name of a collection to make. Null makes none. A subset refers to objects of other collections."""
+    return Declaration("output", default, help, collection_type=type, subset=subset)
 
 
 def DataFile(folder: str, default: Any = ..., help: str = "", *, constant: str | None = None) -> Any:
@@ -58,23 +64,76 @@ def OutputFile(default: Any = ..., help: str = "", *, constant: str | None = Non
     return Declaration("output file", default, help, constant=constant)
 
 
-@cache
+@dataclass
+class Flag:
+    """A yes or no for each event, which conditions can test. Return it under its name, beside the collections."""
+
+    help: str = ""
+
+    def __set_name__(self, _: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, processor: object, _: type) -> str:
+        return self.name
+
+
+class Histogram:
+    """A `hist.Hist` to fill in any hook that sees events. In `end` it holds the sum over all workers.
+
+    Give `(bins, low, high)` or, for anything else, axes of `hist.axis`.
+    """
+
+    def __init__(self, *axes: Any, label: str = "") -> None:
+        if not 1 <= len(axes) <= 3:
+            raise ValueError("a Histogram takes (bins, low, high), or one to three axes, as ROOT files hold no more")
+        self.axes, self.label = axes, label
+
+    def empty(self) -> Any:
+        import hist
+
+        is_regular = isinstance(self.axes[0], int)
+        axes = [hist.axis.Regular(*self.axes, label=self.label)] if is_regular else self.axes
+        return hist.Hist(*axes, storage=hist.storage.Weight(), label=self.label)
+
+
+def declared_as(processor_type: type, marker: type[Marker]) -> dict[str, Marker]:
+    """A processor's class attributes of one kind, the inherited ones first."""
+    attributes = {name: value for base in reversed(processor_type.__mro__) for name, value in vars(base).items()}
+    return {name: value for name, value in attributes.items() if isinstance(value, marker)}
+
+
+def _cached(function: Function) -> Function:
+    """`functools.cache`, but with the signature kept."""
+    return cast(Function, cache(function))
+
+
+@_cached
 def declarations(processor_type: type) -> dict[str, Declaration]:
-    return {
-        name: value
-        for base in reversed(processor_type.__mro__)
-        for name, value in vars(base).items()
-        if isinstance(value, Declaration)
-    }
+    found: dict[str, Declaration] = {}
+    for base in reversed(processor_type.__mro__):
+        for name, value in vars(base).items():
+            if isinstance(value, Declaration):
+                found[name] = value
+            elif name in found:  # a plain value in a subclass is a new default
+                found[name] = replace(found[name], default=value)
+    return found
 
 
-@cache
+def _unannotated(declared: Declaration) -> Any:
+    """The type that the default suggests."""
+    if declared.role != "parameter":
+        kind = Path if declared.role.endswith("file") else list[str] if isinstance(declared.default, list) else str
+        return kind | None if declared.default is None else kind
+    return type(declared.default) if isinstance(declared.default, bool | int | float | str) else Any
+
+
+@_cached
 def settings_model(processor_type: type) -> type[pydantic.BaseModel]:
     """The model that validates a processor's settings."""
     hints = get_type_hints(processor_type, include_extras=True)
     fields: dict[str, Any] = {
-        name: (Annotated[hints.get(name, Any), pydantic.Field(description=d.help, **d.limits)], d.default)
+        name: (Annotated[hints.get(name) or _unannotated(d), pydantic.Field(description=d.help, **d.limits)], d.default)
         for name, d in declarations(processor_type).items()
     }
-    config = pydantic.ConfigDict(extra="forbid", validate_default=True, allow_inf_nan=False)
+    config = pydantic.ConfigDict(extra="forbid", validate_default=True, allow_inf_nan=False, coerce_numbers_to_str=True)
     return pydantic.create_model(processor_type.__name__, __config__=config, **fields)

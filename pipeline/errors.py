@@ -1,7 +1,11 @@
 """Failures that are shown as one message, each with its exit code."""
 
-from collections.abc import Iterable
+import contextlib
+import traceback
+from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
+from itertools import dropwhile
+from pathlib import Path
 
 
 class MakairaError(Exception):
@@ -26,6 +30,47 @@ class EventError(InputError):
     def __init__(self, position: int, message: str) -> None:
         super().__init__(message)
         self.position = int(position)
+
+
+class ProcessorError(MakairaError):
+    """A processor raised an exception of its own; the message holds its traceback."""
+
+
+class Interrupted(SystemExit):
+    """A signal ends the job."""
+
+
+class SkipEvent(Exception):
+    """Raise it in `process_event` to keep the event from all later processors. Its text is the reason."""
+
+
+class StopRun(Exception):
+    """Raise it in `process_event` to end the job cleanly. No later processor sees this event."""
+
+
+class Problems(list[MakairaError]):
+    """Errors that are gathered, so that one pass can report them all."""
+
+    @contextlib.contextmanager
+    def noting(self) -> Iterator[None]:
+        try:
+            yield
+        except MakairaError as error:
+            self.append(error)
+
+    def joined(self) -> MakairaError:
+        """One error that tells them all."""
+        lines = list(dict.fromkeys(map(str, self)))
+        kind = SteeringError if any(isinstance(error, SteeringError) for error in self) else InputError
+        return self[0] if len(lines) == 1 else kind("\n  ".join([f"{len(lines)} problems", *lines]))
+
+
+def own_traceback(error: BaseException) -> str:
+    """An exception as Python prints it, without the frames of the framework that lead up to the user's code."""
+    shown, framework = traceback.TracebackException.from_exception(error), f"{Path(__file__).parent}/"
+    own = dropwhile(lambda frame: frame.filename.startswith((framework, "<frozen", contextlib.__file__)), shown.stack)
+    shown.stack = traceback.StackSummary.from_list(list(own))
+    return "".join(shown.format()).rstrip()
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

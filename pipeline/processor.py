@@ -3,11 +3,16 @@
 import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-from pipeline.declarations import Port, Role, declarations, settings_model
+import numpy as np
+
+from pipeline.declarations import Flag, Histogram, Port, Role, declarations, declared_as, settings_model
 from pipeline.events.batch import Batch, Origin
-from pipeline.events.collection import Collection
+from pipeline.events.model import DataType
+from pipeline.events.objects import Event
+from pipeline.events.per_event import collect_by_event, process_by_event
 from pipeline.io.outputs import Outputs
 from pipeline.steering.files import locate
 
@@ -20,12 +25,22 @@ class Job:
     steering: str  # resolved, as YAML that repeats the job
 
 
+def add_up(total: dict[str, Any], part: Mapping[str, Any]) -> None:
+    for key, value in part.items():
+        if isinstance(value, list):
+            total.setdefault(key, []).extend(value)
+        else:
+            # NumPy's booleans would add as `or`.
+            value = int(value) if isinstance(value, np.bool_) else value
+            total[key] = total[key] + value if key in total else value
+
+
 class Processor:
     """Makes new collections from a batch of events.
 
     Hooks run in this order: `init`; `check_input` for each input and `begin_run` for each run, then
     `process` for its batches; `end`, in the reverse order of the chain. Workers have their own copies
-    of a processor, so results that span events belong in an `Accumulator`.
+    of a processor, so results that span events belong in a `Histogram` or an `Accumulator`.
     """
 
     def __init__(self, name: str | None = None, /, **settings: Any) -> None:
@@ -38,13 +53,24 @@ class Processor:
             if declared.role == "data file" and value is not None:
                 value = locate(value, shipped=declared.folder)
             setattr(self, key, value)
+        self.flag_names = tuple(declared_as(type(self), Flag))
+        self.histogram_names = tuple(histograms := declared_as(type(self), Histogram))
+        for key, histogram in histograms.items():
+            setattr(self, key, histogram.empty())
+
+    def take_histograms(self) -> dict[str, Any]:
+        """What has been filled since the last call."""
+        filled = {key: getattr(self, key) for key in self.histogram_names}
+        for key, histogram in filled.items():
+            setattr(self, key, histogram.copy().reset())
+        return filled
 
     def _ports(self, role: Role) -> list[Port]:
         ports = []
         for key, declared in declarations(type(self)).items():
             if declared.role == role and (value := getattr(self, key)):
                 names = [value] if isinstance(value, str) else value
-                ports += [Port(name, declared.collection_type, declared.optional) for name in names]
+                ports += [Port(name, declared.collection_type, declared.optional, declared.subset) for name in names]
         return ports
 
     def inputs(self) -> list[Port]:
@@ -55,6 +81,15 @@ class Processor:
         """The collections that `process` returns."""
         return self._ports("output")
 
+    def renames(self) -> Mapping[str, str]:
+        """Collections that get a new name, by their old one, just before it runs. Relations follow."""
+        return {}
+
+    def files(self, role: Role) -> list[Path]:
+        """Its data files, or the output files that are to be checked before the job starts."""
+        keys = (key for key, declared in declarations(type(self)).items() if declared.role == role)
+        return [path for key in keys if (path := getattr(self, key))]
+
     def init(self) -> None:
         """Check settings against each other and prepare; raise `SteeringError` to refuse them."""
 
@@ -64,8 +99,14 @@ class Processor:
     def begin_run(self, number: int, origin: Origin) -> None:
         """Called before the first event of each run, however the job is split."""
 
-    def process(self, batch: Batch) -> Mapping[str, Collection] | None:
-        """Return the outputs by name."""
+    def process(self, batch: Batch) -> Mapping[str, Any] | None:
+        """Return the outputs, as collections or awkward arrays, and the flags, by name. A batch may be empty."""
+        if type(self).process_event is Processor.process_event:
+            return None
+        return process_by_event(self.process_event, batch, self.outputs(), self.flag_names)
+
+    def process_event(self, event: Event) -> Mapping[str, Any] | None:
+        """In place of `process`: return one event's outputs, as lists of objects, and its flags, by name."""
         return None
 
     def end(self) -> Mapping[str, Any] | None:
@@ -81,21 +122,29 @@ class Accumulator(Processor):
         self.total: dict[str, Any] = {}
 
     def collect(self, batch: Batch) -> Mapping[str, Any]:
-        """This batch's part of the result."""
-        raise NotImplementedError
+        """This batch's part of the result. Without it, what `process_event` returns is added up."""
+        if type(self).process_event is Processor.process_event:
+            raise NotImplementedError("an Accumulator needs `collect` or `process_event`")
+        total: dict[str, Any] = {}
+        for part in collect_by_event(self.process_event, batch).values():
+            add_up(total, part or {})
+        return total
 
     def merge(self, part: Mapping[str, Any]) -> None:
         """Take in a part, in event order. Numbers, arrays and histograms add up in `total`; lists grow."""
-        for key, value in part.items():
-            if isinstance(value, list):
-                self.total.setdefault(key, []).extend(value)
-            else:
-                self.total[key] = self.total[key] + value if key in self.total else value
+        add_up(self.total, part)
 
 
 class Writer(Accumulator):
     """An accumulator that may read every collection, and whose `merge` writes the events out."""
 
     def selection(self, names: Iterable[str]) -> set[str]:
-        """Those of `names` that it will write."""
+        """Those of `names` that it starts from."""
         return set(names)
+
+    def written(self, types: Mapping[str, DataType]) -> set[str]:
+        """All of these collections that it may write; batches are sized for them."""
+        return self.selection(types)
+
+    def check_selection(self, types: Mapping[str, DataType], origin: Origin) -> None:
+        """Refuse or report a selection that does not suit the collections that it will be given."""

@@ -1,9 +1,9 @@
 """A batch of events, as one processor sees it."""
 
 import hashlib
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import awkward as ak
 import numpy as np
@@ -11,44 +11,24 @@ import numpy as np
 from pipeline.errors import EventError, MakairaError, suggestion
 from pipeline.events.arrays import to_awkward
 from pipeline.events.collection import Collection, Refs
-from pipeline.events.model import SUBSET_RELATION, DataType
-from pipeline.events.offsets import owner_of
+from pipeline.events.model import ANY, SUBSET_RELATION, collection_id
+from pipeline.events.offsets import offsets_of, owner_of
 from pipeline.events.pool import Pool
+from pipeline.events.store import Origin, Parameters, Store
 from pipeline.random import absorb
 
+__all__ = ["HEADER", "Batch", "Origin", "Parameters", "Store", "Verdict"]
+
 HEADER = "EventHeader"
-Parameters = Mapping[str, Any]  # a frame's parameters: name -> NumPy array or list of strings
 Derived = TypeVar("Derived")
 
 
-@dataclass(frozen=True)
-class Origin:
-    """What is known about an input without reading its events."""
+class Verdict(NamedTuple):
+    """A processor's wish to skip some events, or to stop the job at the first of them."""
 
-    name: str = "memory"
-    types: Mapping[str, DataType] = field(default_factory=dict)
-    metadata: Parameters = field(default_factory=dict)
-    runs: tuple[Parameters, ...] = ()
-
-
-class Store:
-    """The collections of a batch by name. Those of the input are fetched on first use."""
-
-    def __init__(self, types: Mapping[str, DataType], fetch: Callable[[str], Collection]) -> None:
-        self.types = dict(types)
-        self.derived: dict[Hashable, Any] = {}
-        self._fetch = fetch
-        self._collections: dict[str, Collection] = {}
-
-    def __getitem__(self, name: str) -> Collection:
-        if name not in self._collections:
-            self._collections[name] = self._fetch(name).named(name)
-        return self._collections[name]
-
-    def __setitem__(self, name: str, collection: Collection) -> None:
-        self.types[name] = collection.type
-        # A twin, since the same object may already stand under another name.
-        self._collections[name] = collection.replace({}).named(name)
+    positions: np.ndarray
+    reason: str
+    stops: bool
 
 
 @dataclass(frozen=True)
@@ -60,6 +40,7 @@ class Batch:
     origin: Origin = field(default_factory=Origin)
     declared: frozenset[str] | None = None  # what the processor may read; None is everything
     salt: str = ""  # the job's seed and the processor's name
+    verdicts: list[Verdict] = field(default_factory=list)
 
     @classmethod
     def of(cls, collections: Mapping[str, Collection]) -> "Batch":
@@ -90,15 +71,75 @@ class Batch:
         if not stored.type.is_subset:
             return stored
 
-        def gather() -> Collection:
-            if not stored.targets:
-                self._complete(np.full(len(stored), -1), stored, SUBSET_RELATION, "the input")
-                return Collection.of(stored.type.name, stored.offsets, {})
-            pool = self._pool(sorted(stored.targets))
-            rows = self._complete(pool.rows(stored, SUBSET_RELATION), stored, SUBSET_RELATION, "the input")
-            return pool.merged().take(rows, stored.offsets).named(name)
+        return self.derive(("subset", name), lambda: self._pointed_to(stored, SUBSET_RELATION).named(name))
 
-        return self.derive(("subset", name), gather)
+    def _pointed_to(self, source: Collection, relation: str) -> Collection:
+        """The object behind each reference of a relation, but for those of a one-to-one relation that are unset."""
+        indices, ids, _ = source.refs(relation)
+        types, used = self.store.types, set(np.unique(ids).tolist())
+        names = sorted(name for name, kind in types.items() if source.type.may_point_to(relation, kind))
+        names = [name for name in names if collection_id(name) in used] or names[:1]
+        if len({types[name] for name in names}) > 1:
+            raise MakairaError(f"{source.name}.{relation} points to several types; use `follow` for one at a time")
+        pool, may_be_unset = self._pool(names), relation in source.type.one and not source.type.is_subset
+        rows, wanted = pool.rows(source, relation), (indices >= 0) | (not may_be_unset)
+        self._complete(np.where(wanted, rows, 0), source, relation, "the event")
+        offsets = offsets_of(wanted)[source.event_offsets(f"{relation}.index")]
+        if not names:
+            kind = source.type.relations[relation][0]
+            return Collection.of("float" if "::" in kind or kind == ANY else kind, offsets, {})
+        return pool.merged().take(rows[wanted], offsets)
+
+    def related(self, name: str, *relations: str) -> ak.Array:
+        """What a chain of relations leads to: `related("PFOs", "clusters", "hits")` is hits by event, PFO and cluster.
+
+        A one-to-many relation adds a level of lists; a one-to-one relation gives None where it is unset.
+        """
+        steps = [self.collection(name)]
+        for relation in relations:
+            if relation not in (known := steps[-1].type.relations):
+                raise MakairaError(f"{steps[-1].type.name} has no relation '{relation}'; {suggestion(relation, known)}")
+            steps.append(self._pointed_to(steps[-1], relation))
+        layout = to_awkward(steps[-1]).layout.content
+        for source, relation in reversed(list(zip(steps, relations, strict=False))):
+            if relation in source.type.many:
+                layout = ak.contents.ListOffsetArray(ak.index.Index64(source[f"{relation}.offsets"]), layout)
+            else:
+                is_set = source[f"{relation}.index"] >= 0
+                rows = ak.index.Index64(np.where(is_set, np.cumsum(is_set) - 1, -1))
+                layout = ak.contents.IndexedOptionArray.simplified(rows, layout)
+        return ak.Array(ak.contents.ListOffsetArray(ak.index.Index64(steps[0].offsets), layout))
+
+    def ids(self, name: str) -> ak.Array:
+        """A reference to each object, shaped like `batch[name]`: the value for a relation or a subset."""
+        stored = self.stored(name)
+        indices, ids, _ = stored.refs(SUBSET_RELATION) if stored.type.is_subset else stored.own_refs()
+        return ak.unflatten(ak.zip({"index": indices, "collectionID": ids}), stored.counts)
+
+    def decode(self, name: str, field: str) -> ak.Array:
+        """One bit field of the cell IDs, shaped like `batch[name]`."""
+        hits = self.collection(name)
+        return ak.unflatten(hits.decode(field), hits.counts)
+
+    @property
+    def parameters(self) -> Sequence[Parameters]:
+        """Each event's frame parameters."""
+        return self.derive("parameters", self.store.parameters) or [{}] * len(self)
+
+    def per_event(self, values: Any) -> np.ndarray:
+        """`values` as one boolean for each event."""
+        mask = np.asarray(values)
+        if mask.shape != (len(self),) or (len(self) and mask.dtype != bool):
+            raise ValueError(f"expected True or False for each of {len(self)} events, not {mask.dtype}{mask.shape}")
+        return mask.astype(bool)
+
+    def skip(self, where: Any, reason: str = "") -> None:
+        """Keep the events for which `where` is true from all later processors, writers included."""
+        self.verdicts.append(Verdict(np.flatnonzero(self.per_event(where)), reason, stops=False))
+
+    def stop(self, where: Any, reason: str = "") -> None:
+        """End the job cleanly at the first event for which `where` is true. No later processor sees that event."""
+        self.verdicts.append(Verdict(np.flatnonzero(self.per_event(where)), reason, stops=True))
 
     def derive(self, key: Hashable, compute: Callable[[], Derived]) -> Derived:
         """Compute something once for all processors that ask with this key. They must not change it."""
@@ -170,5 +211,4 @@ class Batch:
 
     def take(self, positions: np.ndarray) -> "Batch":
         """A batch of some of these events."""
-        store = Store(self.store.types, lambda name: self.store[name].take_events(positions))
-        return replace(self, store=store, entries=self.entries[positions])
+        return replace(self, store=self.store.take(positions), entries=self.entries[positions], verdicts=[])

@@ -35,7 +35,7 @@ def parse_encoding(encoding: str) -> dict[str, BitField]:
     for item in encoding.split(","):
         name, *numbers = item.strip().split(":")
         try:
-            offset, width = map(int, numbers if len(numbers) == 2 else [offset, *numbers])
+            offset, width = map(int, numbers if len(numbers) == 2 else [str(offset), *numbers])
         except ValueError:
             raise InputError(f"the cell encoding '{encoding}' has a malformed item '{item}'") from None
         if offset < 0 or width == 0 or offset + abs(width) > 64:

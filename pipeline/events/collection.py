@@ -6,7 +6,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from pipeline.errors import EventError, suggestion
+from pipeline.errors import EventError, InputError, suggestion
+from pipeline.events.cellid import bit_field
 from pipeline.events.model import SUBSET_RELATION, DataType, collection_id, data_type
 from pipeline.events.offsets import offsets_of, owner_of, owners, take_lists
 
@@ -96,6 +97,12 @@ class Collection:
     def encoding(self) -> str | None:
         return next(iter(self.metadata.get(ENCODING, ())), None)
 
+    def decode(self, field: str) -> np.ndarray:
+        """One bit field of each object's cell ID."""
+        if self.encoding is None:
+            raise InputError(f"'{self.name}' has no cell encoding; give it under `encodings` in the steering")
+        return bit_field(self.encoding, field).decode(self["cellID"])
+
     def event_offsets(self, path: str) -> np.ndarray:
         """The offsets that cut any column into events."""
         owner = self.type.columns[path].owner
@@ -124,7 +131,8 @@ class Collection:
 
     def replace(self, columns: Mapping[str, Any], metadata: Metadata | None = None) -> "Collection":
         """The same objects with some columns changed; the others are shared, not copied."""
-        flat, targets = {}, self.targets
+        flat: dict[str, Any] = {}
+        targets = self.targets
         for path, values in columns.items():
             if isinstance(values, Refs):
                 flat |= {f"{path}.index": values.indices, f"{path}.collectionID": values.ids}
@@ -163,15 +171,40 @@ class Collection:
         offsets, rows = take_lists(self.offsets, positions)
         return self.take(rows, offsets)
 
+    def spread(self, positions: np.ndarray, events: int) -> "Collection":
+        """The reverse of `take_events`, for rising positions: the other events have no objects."""
+        counts = np.zeros(events, np.int64)
+        counts[positions] = self.counts
+        return Collection(self.type, offsets_of(counts), self.__getitem__, self.targets, self.metadata)
+
+    def retargeted(self, new_ids: Mapping[int, int], targets: frozenset[str]) -> "Collection":
+        """The same objects, with other collection IDs in their relations."""
+
+        def load(path: str) -> np.ndarray:
+            if not path.endswith(".collectionID") or path.partition(".")[0] not in self.type.relations:
+                return self[path]
+            known, places = np.unique(self[path], return_inverse=True)
+            return np.array([new_ids.get(old, old) for old in known.tolist()], np.uint32)[places]
+
+        return Collection(self.type, self.offsets, load, targets, self.metadata)
+
+    def loaded(self) -> "Collection":
+        """A twin with all columns in memory, which outlives its file."""
+        paths = [*(f"{name}.offsets" for name in self.type.lists), *self.type.columns]
+        columns = {path: self[path] for path in paths}
+        return Collection(self.type, self.offsets, columns.get, self.targets, self.metadata).named(self.name)
+
     def named(self, name: str) -> Self:
         self.name = name
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
         # For the way from a worker to the parent: all columns are loaded first.
-        paths = [*(f"{name}.offsets" for name in self.type.lists), *self.type.columns]
-        columns = {path: self[path] for path in paths}
-        return Collection, (self.type, self.offsets, columns.get, self.targets, self.metadata), {"name": self.name}
+        return (
+            Collection,
+            (self.type, self.offsets, self.loaded()._load, self.targets, self.metadata),
+            {"name": self.name},
+        )
 
 
 def concatenate(parts: Sequence[Collection]) -> Collection:

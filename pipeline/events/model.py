@@ -5,11 +5,11 @@ one-to-many relation) `m` adds `m.offsets`, and a relation `m` has `m.index` and
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from importlib.resources import files
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import yaml
@@ -18,9 +18,11 @@ from pipeline.errors import SteeringError, suggestion
 
 _MODEL = yaml.load(files(__package__).joinpath("edm4hep.yaml").read_bytes(), yaml.CSafeLoader)
 COMPONENTS: dict[str, dict[str, str]] = _MODEL["components"]
-DTYPES = {"float": np.dtype("f4"), "double": np.dtype("f8")} | {
+DTYPES: dict[str, np.dtype] = {"float": np.dtype("f4"), "double": np.dtype("f8")} | {
     f"{sign}int{bits}_t": np.dtype(f"{sign}int{bits}") for sign in ("", "u") for bits in (8, 16, 32, 64)
 }
+MEMBER_DTYPES = DTYPES | {"bool": np.dtype(bool)}
+ANY = "any"  # in place of a type's name
 UNSET_INDEX = -2
 SUBSET_RELATION = "object"
 USER_DATA_MEMBER = "value"
@@ -47,6 +49,26 @@ class DataType:
     one: dict[str, str] = field(default_factory=dict)
     defaults: dict[str, int] = field(default_factory=dict)
     is_subset: bool = False
+    components: dict[str, dict[str, str]] = field(default_factory=lambda: COMPONENTS)
+    recipe: str = ""  # of a type that today's EDM4hep lacks: what `foreign_type` made it from
+
+    def __repr__(self) -> str:
+        return f"subset of {self.name}" if self.is_subset else self.name
+
+    def subset(self) -> "DataType":
+        """The type of a collection that refers to objects of this type."""
+        if not self.recipe:
+            return data_type(self.name, subset=True)
+        names = self.name, self.podio_name, self.struct_name, self.schema_version
+        return foreign_type(*names, one={SUBSET_RELATION: self.name}, is_subset=True)
+
+    def may_point_to(self, relation: str, target: "DataType") -> bool:
+        wanted = self.relations[relation]
+        return not (target.is_subset or target.is_user_data) and (target.name in wanted or ANY in wanted)
+
+    def targets_among(self, types: Mapping[str, "DataType"]) -> frozenset[str]:
+        """The names of those collections that its relations may point into."""
+        return frozenset(n for n, kind in types.items() if any(self.may_point_to(r, kind) for r in self.relations))
 
     @property
     def is_user_data(self) -> bool:
@@ -67,7 +89,7 @@ class DataType:
         columns = {}
         for member, cpp in (self.members | self.vectors).items():
             owner = member if member in self.vectors else None
-            for path, dtype, shape in _leaves(member, cpp):
+            for path, dtype, shape in self._leaves(member, cpp):
                 columns[path] = Column(dtype, shape, owner, self.defaults.get(path, 0))
         for relation in self.relations:
             owner = relation if relation in self.many else None
@@ -75,17 +97,33 @@ class DataType:
             columns[f"{relation}.collectionID"] = Column(np.dtype("u4"), (), owner, 0)
         return columns
 
+    def _leaves(self, path: str, cpp: str) -> Iterator[tuple[str, np.dtype, tuple[int, ...]]]:
+        if cpp in self.components:
+            for member, member_cpp in self.components[cpp].items():
+                yield from self._leaves(f"{path}.{member}", member_cpp)
+        else:
+            element, _, size = cpp.partition("*")
+            yield path, MEMBER_DTYPES[element], (int(size),) if size else ()
+
+    def fields(self, path: str = "") -> list[str]:
+        """The names of an object's members and relations, or of the parts of one of them."""
+        prefix = f"{path}." if path else ""
+        below = (other.removeprefix(prefix) for other in self.columns if other.startswith(prefix))
+        return list(dict.fromkeys(rest.partition(".")[0] for rest in below))
+
     def __reduce__(self) -> tuple[object, ...]:
-        return data_type, (self.name, self.is_subset)
+        return (_from_recipe, (self.recipe,)) if self.recipe else (data_type, (self.name, self.is_subset))
 
 
-def _leaves(path: str, cpp: str) -> Iterator[tuple[str, np.dtype, tuple[int, ...]]]:
-    if cpp in COMPONENTS:
-        for member, member_cpp in COMPONENTS[cpp].items():
-            yield from _leaves(f"{path}.{member}", member_cpp)
-    else:
-        element, _, size = cpp.partition("*")
-        yield path, DTYPES[element], (int(size),) if size else ()
+@cache
+def _from_recipe(recipe: str) -> DataType:
+    names, parts = json.loads(recipe)
+    return DataType(*names, **parts, recipe=recipe)  # type: ignore[misc]
+
+
+def foreign_type(*names: str | int, **parts: Any) -> DataType:
+    """A type of another data model. Equal arguments give the same object, so that types compare as EDM4hep's do."""
+    return _from_recipe(json.dumps([names, parts]))
 
 
 @cache
@@ -117,10 +155,15 @@ def data_type(name: str, subset: bool = False) -> DataType:
     return _data_types()[key]
 
 
-def stored_type(podio_name: str, subset: bool) -> DataType | None:
-    """The type that a file's type table names, or None if EDM4hep has none such."""
-    wanted = podio_name.replace(" ", ""), subset
-    return next((t for t in _data_types().values() if (t.podio_name, t.is_subset) == wanted), None)
+def type_name(declared: str) -> str:
+    """The `name` of the type that a processor declares. A name with a namespace may be another model's."""
+    is_foreign = "::" in declared and (declared.removeprefix("edm4hep::"), False) not in _data_types()
+    return declared if is_foreign or declared == ANY else data_type(declared).name
+
+
+@cache
+def types_by_podio_name() -> dict[str, DataType]:
+    return {kind.podio_name: kind for kind in _data_types().values() if not kind.is_subset}
 
 
 @cache

@@ -1,19 +1,21 @@
 """Running the processors over one batch."""
 
-import time
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from pipeline.errors import EventError, InputError, MakairaError
+from pipeline.errors import MakairaError
 from pipeline.events.batch import Batch
 from pipeline.events.collection import Collection
-from pipeline.events.model import data_type
-from pipeline.execution.source import FileSource, Task
+from pipeline.events.model import ANY, type_name
+from pipeline.events.per_event import as_collection
+from pipeline.execution.guard import named_errors, timed
+from pipeline.execution.source import Source
 from pipeline.processor import Accumulator, Processor, Writer
 from pipeline.steering.plan import Plan
 
@@ -26,35 +28,53 @@ class Result:
 
     events: int = 0
     parts: list[tuple[str, Mapping[str, Any]]] = field(default_factory=list)
-    seconds: dict[str, float] = field(default_factory=Counter)  # type: ignore[arg-type]
+    histograms: list[tuple[str, Mapping[str, Any]]] = field(default_factory=list)
+    seconds: dict[str, float] = field(default_factory=dict)
+    processed: Counter[str] = field(default_factory=Counter)  # events, by processor
+    flags: Counter[str] = field(default_factory=Counter)  # events in which each was true
+    skipped: Counter[str] = field(default_factory=Counter)  # events, by processor and reason
+    stopped: str | None = None  # who ended the job, where and why
+
+
+@dataclass
+class _Call:
+    """One processor's work on its events of a batch."""
+
+    processor: Processor
+    view: Batch
+    positions: np.ndarray  # of its events in the whole batch
+    names: frozenset[str]  # the collections that existed at the time
+    collections: dict[str, Collection] = field(default_factory=dict)
+    flags: dict[str, np.ndarray] = field(default_factory=dict)
+    part: Mapping[str, Any] | None = None
+    histograms: Mapping[str, Any] = field(default_factory=dict)
 
 
 class Chain:
-    def __init__(self, plan: Plan, source: FileSource) -> None:
+    def __init__(self, plan: Plan, source: Source) -> None:
         self._plan, self._source = plan, source
         self._run: tuple[str, int] | None = None
 
     @contextmanager
-    def running(self, processor: Processor, seconds: dict[str, float], batch: Batch | None = None) -> Iterator[None]:
-        """Book the CPU time of a hook, less the reading that it causes, and name it in its errors."""
-        start, reading = time.process_time(), self._source.seconds
-        try:
+    def running(
+        self,
+        processor: Processor,
+        seconds: dict[str, float],
+        batch: Batch | None = None,
+        again: Callable[[Batch], object] | None = None,
+    ) -> Iterator[None]:
+        """Book the CPU time of a hook, and name it in its errors."""
+        with timed(processor.name, seconds, lambda: self._source.seconds), named_errors(processor, batch, again):
             yield
-        except EventError as error:
-            place = f"{batch.describe(error.position)}: " if batch is not None else ""
-            raise InputError(f"{place}{processor.name}: {error}") from None
-        except MakairaError as error:
-            raise type(error)(f"{processor.name}: {error}") from None
-        finally:
-            seconds[processor.name] += time.process_time() - start - (self._source.seconds - reading)
 
-    def run_task(self, task: Task) -> Result:
-        result, reading = Result(task.stop - task.start), self._source.seconds
+    def run_task(self, task: Any) -> Result:
+        result, reading = Result(), self._source.seconds
         batch = self._source.read(task)
         changes = np.flatnonzero(np.diff(batch.run_numbers)) + 1
         for part in map(batch.take, np.split(np.arange(len(batch)), changes)) if len(changes) else [batch]:
-            self.run_batch(part, result)
-        result.seconds[READING] += self._source.seconds - reading
+            if not result.stopped:
+                self.run_batch(part, result)
+        result.seconds[READING] = self._source.seconds - reading
         return result
 
     def run_batch(self, batch: Batch, result: Result) -> None:
@@ -63,24 +83,99 @@ class Chain:
             for processor in self._plan.processors:
                 with self.running(processor, result.seconds):
                     processor.begin_run(run[1], batch.origin)
+        alive, end = np.ones(len(batch), bool), len(batch)
+        calls: list[_Call] = []
+        skips: list[tuple[str, np.ndarray]] = []
+        chosen, positions = batch, np.arange(len(batch))
         for processor in self._plan.processors:
-            declared = None if isinstance(processor, Writer) else frozenset(port.name for port in processor.inputs())
-            view = replace(batch, declared=declared, salt=f"{self._plan.seed}/{processor.name}")
-            with self.running(processor, result.seconds, batch):
-                if isinstance(processor, Accumulator):
-                    result.parts.append((processor.name, processor.collect(view)))
-                else:
-                    _store_outputs(processor, processor.process(view) or {}, batch)
+            if new_names := processor.renames():
+                batch = replace(batch, store=batch.store.renamed(new_names))
+            condition = self._plan.conditions.get(processor.name)
+            wanted = np.flatnonzero(alive & condition.holds(batch.store.flags) if condition else alive)
+            # Processors with the same events share one selection, and what is derived from it.
+            if new_names or not np.array_equal(wanted, positions):
+                chosen, positions = batch if len(wanted) == len(batch) else batch.take(wanted), wanted
+            calls.append(call := self._call(processor, chosen, positions, result))
+            _keep(call, chosen, batch)
+            for places, reason, stops in call.view.verdicts:
+                events = (events := positions[places])[alive[events]]
+                if not stops:
+                    alive[events] = False
+                    skips.append((f"{processor.name}: {reason}" if reason else processor.name, events))
+                elif len(events):
+                    alive[events[0] :], end = False, events[0] + 1
+                    result.stopped = f"{processor.name} at {batch.describe(events[0])}{': ' * bool(reason)}{reason}"
+                    calls[:-1] = (self._up_to(earlier, end, result) for earlier in calls[:-1])
+        _book(calls, skips, int(end), result)
+
+    def _call(self, processor: Processor, batch: Batch, positions: np.ndarray, result: Result) -> _Call:
+        declared = None if isinstance(processor, Writer) else frozenset(port.name for port in processor.inputs())
+        view = replace(batch, declared=declared, salt=f"{self._plan.seed}/{processor.name}", verdicts=[])
+        call = _Call(processor, view, positions, frozenset(batch.store.types))
+        with self.running(processor, result.seconds, view, partial(_work, call)):
+            _work(call, view)
+        call.histograms = processor.take_histograms()
+        return call
+
+    def _up_to(self, call: _Call, end: int, result: Result) -> _Call:
+        """What was gathered from events past a stop must not count, so it is gathered again without them."""
+        kept = np.flatnonzero(call.positions < end)
+        if len(kept) == len(call.positions) or (call.part is None and not call.histograms):
+            return call
+        batch = call.view.take(kept)
+        batch.store.types = {name: kind for name, kind in batch.store.types.items() if name in call.names}
+        return self._call(call.processor, batch, call.positions[kept], result)
 
 
-def _store_outputs(processor: Processor, made: Mapping[str, Collection], batch: Batch) -> None:
-    ports = processor.outputs()
-    if set(made) != (names := {port.name for port in ports}):
-        raise MakairaError(f"it returned the collections {sorted(made)} but declares {sorted(names)}")
+def _work(call: _Call, view: Batch) -> None:
+    processor = call.processor
+    if isinstance(processor, Accumulator):
+        call.part = processor.collect(view)
+        if not isinstance(call.part, Mapping):
+            raise MakairaError(f"collect must return a dictionary, not {type(call.part).__name__}")
+        return
+    # An optional output that exists is left as it is.
+    ports = [port for port in processor.outputs() if not (port.optional and port.name in view)]
+    if not len(view) and not ports:
+        call.flags = {flag: np.zeros(0, bool) for flag in processor.flag_names}
+        return
+    made = processor.process(view)
+    if not isinstance(made := {} if made is None else made, Mapping):
+        raise MakairaError(f"process must return a dictionary or None, not {type(made).__name__}")
+    if set(made) != (names := {*(port.name for port in ports), *processor.flag_names}):
+        raise MakairaError(f"it returned {sorted(map(str, made))} but declares the outputs and flags {sorted(names)}")
+    call.flags = {flag: view.per_event(made[flag]) for flag in processor.flag_names}
     for port in ports:
-        collection = made[port.name]
-        if collection.type.name != data_type(port.type).name:
+        collection = call.collections[port.name] = as_collection(made[port.name], port, view, ports)
+        if type_name(port.type) not in (collection.type.name, ANY):
             raise MakairaError(f"'{port.name}' holds {collection.type.name} objects but is declared as {port.type}")
-        if len(collection.counts) != len(batch):
-            raise MakairaError(f"'{port.name}' has {len(collection.counts)} events in a batch of {len(batch)}")
-        batch.store[port.name] = collection
+        if len(collection.offsets) - 1 != len(view):
+            raise MakairaError(f"'{port.name}' has {len(collection.counts)} events in a batch of {len(view)}")
+
+
+def _keep(call: _Call, chosen: Batch, whole: Batch) -> None:
+    """Store what was made. For the events that it did not see, collections are empty and flags false."""
+    for name, collection in call.collections.items():
+        chosen.store[name] = collection
+        if chosen is not whole:
+            whole.store[name] = collection.spread(call.positions, len(whole))
+    for flag, values in call.flags.items():
+        everywhere = np.zeros(len(whole), bool)
+        everywhere[call.positions] = values
+        key = f"{call.processor.name}.{flag}"
+        chosen.store.flags[key], whole.store.flags[key] = values, everywhere
+
+
+def _book(calls: list[_Call], skips: list[tuple[str, np.ndarray]], end: int, result: Result) -> None:
+    result.events += end
+    for call in calls:
+        name, counted = call.processor.name, call.positions < end
+        result.processed[name] += int(counted.sum())
+        result.flags.update({f"{name}.{flag}": int(values[counted].sum()) for flag, values in call.flags.items()})
+        if call.part is not None:
+            result.parts.append((name, call.part))
+        if call.histograms:
+            result.histograms.append((name, call.histograms))
+    for reason, events in skips:
+        if count := int((events < end).sum()):
+            result.skipped[reason] += count

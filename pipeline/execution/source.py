@@ -1,22 +1,41 @@
-"""Cutting a job's input files into batches."""
+"""Where a job's batches come from."""
 
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from pipeline.errors import SteeringError
-from pipeline.events.batch import HEADER, Batch, Origin, Store
+from pipeline.errors import Problems, SteeringError
+from pipeline.events.batch import Batch, Origin, Store
 from pipeline.events.collection import Collection
-from pipeline.events.model import data_type
-from pipeline.execution.dataflow import check_dataflow
+from pipeline.execution.dataflow import check_input, needed_types
 from pipeline.io.reader import EventFile
+from pipeline.logs import ROOT
 from pipeline.processor import Writer
 from pipeline.steering.plan import Plan
 
 BATCH_BYTES = 32_000_000  # of input columns; the chain needs a few times that
+
+
+class Source(Protocol):
+    """`tasks` runs in the parent and checks each input before its first task; `read` runs in the workers."""
+
+    expected_events: int
+
+    @property
+    def seconds(self) -> float:
+        """CPU time that this process has spent reading."""
+
+    def tasks(self) -> Iterator[Any]: ...
+
+    def read(self, task: Any) -> Batch: ...
+
+    def empty_batch(self) -> Batch:
+        """No events, but every collection, so that a job without events still writes a whole file."""
+
+    def close(self) -> None: ...
 
 
 class Task(NamedTuple):
@@ -25,13 +44,24 @@ class Task(NamedTuple):
     stop: int
 
 
+def check_exists(path: Path) -> None:
+    if not path.is_file():
+        raise SteeringError(f"the input {path} {'is not a file' if path.exists() else 'does not exist'}")
+
+
+def check_file(plan: Plan, file: EventFile, problems: Problems) -> None:
+    for note in file.origin.notes:
+        ROOT.warning("%s: %s", file.path, note)
+    if file.origin.types:  # a file that never got an event has no collections
+        check_input(plan, file.origin, problems)
+
+
 class FileSource:
     def __init__(self, plan: Plan, batch_bytes: int = BATCH_BYTES) -> None:
         if not plan.inputs:
             raise SteeringError("there is no input: give --input FILE")
         for path in plan.inputs:
-            if not path.is_file():
-                raise SteeringError(f"the input {path} {'is not a file' if path.exists() else 'does not exist'}")
+            check_exists(path)
         self._plan, self._batch_bytes = plan, batch_bytes
         self._file: EventFile | None = None
         self._seconds_before = 0.0
@@ -39,7 +69,6 @@ class FileSource:
 
     @property
     def seconds(self) -> float:
-        """CPU time that this process has spent reading."""
         return self._seconds_before + (self._file.seconds if self._file else 0.0)
 
     def close(self) -> None:
@@ -50,24 +79,24 @@ class FileSource:
     def _open(self, path: Path) -> EventFile:
         if self._file is None or self._file.path != path:
             self.close()
-            self._file = EventFile(path)
+            self._file = EventFile(path, self._plan.encodings)
         return self._file
 
     def _names_in_use(self, origin: Origin) -> set[str]:
-        names = {port.name for processor in self._plan.processors for port in processor.inputs()}
-        for writer in (processor for processor in self._plan.processors if isinstance(processor, Writer)):
-            names |= writer.selection(origin.types)
+        names: set[str] = set()
+        for processor in self._plan.processors:
+            names |= {*processor.renames(), *(port.name for port in processor.inputs())}
+            if isinstance(processor, Writer):
+                names |= processor.written(origin.types)
         return names
 
     def tasks(self) -> Iterator[Task]:
         plan, seen = self._plan, 0
         end = np.inf if plan.max_events is None else plan.skip + plan.max_events
         for count, path in enumerate(plan.inputs, 1):
-            file = self._open(path)
-            if file.origin.types:  # a file that never got an event has no collections
-                for processor in plan.processors:
-                    processor.check_input(file.origin)
-                check_dataflow(plan.processors, file.origin)
+            check_file(plan, file := self._open(path), problems := Problems())
+            if problems:
+                raise problems.joined()
             start, stop = max(plan.skip - seen, 0), int(min(end - seen, file.entries))
             seen += file.entries
             self.expected_events = int(max(min(seen * len(plan.inputs) / count, end) - plan.skip, 0))
@@ -81,10 +110,11 @@ class FileSource:
         return self._open(task.path).read(task.start, task.stop)
 
     def empty_batch(self) -> Batch:
-        """No events, but every collection, so that a job without events still writes a whole file."""
-        origin, processors = self._open(self._plan.inputs[0]).origin, self._plan.processors
-        made = {port.name for processor in processors for port in processor.outputs()}
-        needed = [port for processor in processors for port in processor.inputs() if port.name not in made]
-        types = origin.types or {HEADER: data_type(HEADER)} | {port.name: data_type(port.type) for port in needed}
-        store = Store(types, lambda name: Collection(types[name], np.zeros(1), lambda _: None))
-        return Batch(store, np.arange(0), origin)
+        origin = self._open(self._plan.inputs[0]).origin
+        types = origin.types or needed_types(self._plan)
+
+        def fetch(name: str) -> Collection:
+            kind = types[name]
+            return Collection(kind, np.zeros(1), lambda _: None, kind.targets_among(types), origin.metadata_of(name))
+
+        return Batch(Store(types, fetch), np.arange(0), origin)

@@ -1,67 +1,171 @@
 """The processor that writes events."""
 
-from collections.abc import Iterable, Mapping
+import glob
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 from fnmatch import fnmatchcase
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pipeline.declarations import OutputFile, Parameter
-from pipeline.errors import SteeringError, suggestion
+import numpy as np
+from pydantic import AfterValidator
+
+from pipeline.declarations import OutputFile, Parameter, Role
+from pipeline.errors import InputError, Problems, SteeringError, suggestion
 from pipeline.events.batch import HEADER, Batch, Origin
+from pipeline.events.collection import ENCODING
+from pipeline.events.model import DataType
 from pipeline.io.relations import sound_relations
+from pipeline.io.rules import Rule, checked_rule
 from pipeline.io.writer import PodioFile
 from pipeline.processor import Writer
 
+CONFIGURATION, STEERING_KEY, VERSION_KEY = "configuration_metadata", "makairaSteering", "makairaVersion"
+
+
+def _is_retired(kind: DataType) -> bool:
+    """No EDM4hep that opens our files still has such a type."""
+    return kind.name.startswith("edm4hep::")
+
 
 class EventWriter(Writer):
-    """Writes collections, and all that they point to, to a podio RNTuple file."""
+    """Writes events to a podio RNTuple file.
+
+    It takes `collections` and all that they point to, and then applies `rules` in order. A reference into
+    a collection that is not written is removed. `EventHeader` is always written.
+    """
 
     file: Path = OutputFile("output.edm4hep.root", "The file to write; --output sets it.", constant="output")
     collections: list[str] = Parameter(["*"], "Names of the collections to write; * and ? are wildcards.")
+    rules: list[Annotated[str, AfterValidator(checked_rule)]] = Parameter(
+        [], "Such as 'drop *', 'keep PFOs' or 'drop type MCParticle'. The last rule that matches decides."
+    )
+    full_subsets: list[str] = Parameter([], "Subsets to write as copies of their objects, which need no owner.")
+    events_per_file: int | None = Parameter(None, "Split the output into NAME_000, NAME_001 and so on.", ge=1)
     compression: int = Parameter(1, "The zstd level; 0 does not compress.", ge=0, le=19)
 
     def init(self) -> None:
         self._file: PodioFile | None = None
-        self._origins: dict[str, Origin] = {}
+        self._paths: list[Path] = []
+        self._origins: dict[str, Origin] = {}  # of the open file's events
         self._metadata: dict[str, Any] = {}
         self._events = 0
+        self._cut: Counter[str] = Counter()
+        self._said: set[str] = set()
+
+    def _warn(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            self.log.warning(message)
+
+    def _piece(self, number: str, escape: Callable[[str], str] = str) -> str:
+        ending = next((end for end in (".edm4hep.root", ".root") if self.file.name.endswith(end)), "")
+        return f"{escape(self.file.name.removesuffix(ending))}_{number}{ending}"
+
+    def files(self, role: Role) -> list[Path]:
+        if role != "output file" or not self.events_per_file:
+            return super().files(role)
+        existing = self.file.parent.glob(self._piece("[0-9]" * 3, glob.escape))
+        return sorted({self.file.with_name(self._piece("000")), *existing})
 
     def selection(self, names: Iterable[str]) -> set[str]:
         return {name for name in names if any(fnmatchcase(name, p) for p in (HEADER, *self.collections))}
 
-    def _chosen(self, batch: Batch) -> set[str]:
-        chosen = self.selection(batch.store.types)
-        for pattern in self.collections:
-            if len(batch) and not any(fnmatchcase(name, pattern) for name in chosen):
-                raise SteeringError(f"no collection matches '{pattern}'; {suggestion(pattern, batch.store.types)}")
-        while missing := {target for name in chosen for target in batch.stored(name).targets} - chosen:
+    def _chosen(self, types: Mapping[str, DataType], targets: Callable[[str], Iterable[str]]) -> set[str]:
+        chosen = self.selection(types)
+        while missing := {target for name in chosen for target in targets(name)} - chosen:
             chosen |= missing
+        for rule in map(Rule.parse, self.rules):
+            matched = {name for name, kind in types.items() if rule.matches(name, kind)}
+            chosen = chosen | matched if rule.keeps else chosen - (matched - {HEADER})
         return chosen
 
+    def written(self, types: Mapping[str, DataType]) -> set[str]:
+        return self._chosen(types, lambda name: types[name].targets_among(types))
+
+    def check_selection(self, types: Mapping[str, DataType], origin: Origin) -> None:
+        problems, subsets = Problems(), [name for name, kind in types.items() if kind.is_subset]
+        for pattern in self.collections:
+            if not any(fnmatchcase(name, pattern) for name in types):
+                problems.append(SteeringError(f"no collection matches '{pattern}'; {suggestion(pattern, types)}"))
+        for name in (name for name in self.full_subsets if name not in subsets):
+            problems.append(SteeringError(f"'{name}' in full_subsets is no subset; {suggestion(name, subsets)}"))
+        for text, rule in ((text, Rule.parse(text)) for text in self.rules):
+            if not any(rule.matches(name, kind) for name, kind in types.items() if rule.keeps or name != HEADER):
+                known = [kind.name for kind in types.values()] if rule.by_type else types
+                hint = f"{HEADER} is always written" if rule.pattern == HEADER else suggestion(rule.pattern, known)
+                self._warn(f"the rule '{text}' matches nothing; {hint}")
+        for name in sorted(self._chosen(types, lambda _: ())):
+            if _is_retired(types[name]):
+                self._warn(f"{name} is not written: today's EDM4hep has no {types[name].name}")
+            elif name in origin.retired:
+                self._warn(f"{name} is written without {', '.join(origin.retired[name])}, which today's EDM4hep lacks")
+        if problems:
+            raise problems.joined()
+
     def collect(self, batch: Batch) -> Mapping[str, Any]:
-        collections = {name: batch.stored(name) for name in sorted(self._chosen(batch))}
-        return {"collections": sound_relations(collections, len(batch)), "events": len(batch), "origin": batch.origin}
+        def fetch(name: str) -> Any:
+            return batch.collection(name) if name in self.full_subsets else batch.stored(name)
+
+        types = batch.store.types
+        chosen = (
+            name for name in self._chosen(types, lambda name: fetch(name).targets) if not _is_retired(types[name])
+        )
+        collections, cut = sound_relations({name: fetch(name) for name in sorted(chosen)}, len(batch))
+        return {"collections": collections, "cut": cut, "parameters": batch.parameters, "origin": batch.origin}
 
     def merge(self, part: Mapping[str, Any]) -> None:
-        if self._file is None:
-            self._file = PodioFile(self.job.outputs.draft(self.file), self.compression)
-        self._file.append(part["collections"], part["events"])
-        self._events += part["events"]
-        origin = self._origins[part["origin"].name] = part["origin"]
-        self._metadata |= {key: value for key, value in origin.metadata.items() if "__" not in key}
-        for name, collection in part["collections"].items():
-            self._metadata |= {f"{name}__{key}": value for key, value in collection.metadata.items()}
+        self._cut += part["cut"]
+        start, size, limit = 0, len(part["parameters"]), self.events_per_file
+        while start < size or self._file is None:
+            if self._file is None or (limit and self._events == limit * len(self._paths)):
+                self._next_file()
+            stop = min(size, start + limit - self._events % limit) if limit else size
+            self._append(part, start, stop)
+            self._events, start = self._events + stop - start, stop
+
+    def _next_file(self) -> None:
+        if self._file is not None:
+            self._close()
+        number = f"{len(self._paths):03}"
+        self._paths.append(self.file.with_name(self._piece(number)) if self.events_per_file else self.file)
+        self._file = PodioFile(self.job.outputs.draft(self._paths[-1]), self.compression)
+
+    def _append(self, part: Mapping[str, Any], start: int, stop: int) -> None:
+        assert self._file is not None
+        collections, origin = part["collections"], part["origin"]
+        if stop - start < len(part["parameters"]):
+            collections = {name: whole.take_events(np.arange(start, stop)) for name, whole in collections.items()}
+        self._file.append(collections, part["parameters"][start:stop])
+        self._origins[origin.name] = origin
+        # A collection's parameters go where the collection goes.
+        metadata = {key: value for key, value in origin.metadata.items() if key.split("__")[0] not in origin.types}
+        metadata |= {f"{name}__{key}": v for name, c in collections.items() for key, v in c.metadata.items()}
+        for key, value in metadata.items():
+            first = self._metadata.setdefault(key, value)
+            if first is not value and repr(list(first)) != repr(list(value)):
+                if key.endswith(ENCODING):
+                    raise InputError(f"{origin.name} has another {key} than the inputs before it")
+                self._warn(f"the inputs differ in the metadata '{key}'; the first value is written")
+
+    def _close(self) -> None:
+        assert self._file is not None, "the job runs at least one batch, if need be an empty one"
+        own = {STEERING_KEY: [self.job.steering], VERSION_KEY: [version("makaira")]}
+        frames: dict[str, list[Any]] = {"runs": [], "metadata": [self._metadata], CONFIGURATION: [own]}
+        models: dict[str, str] = {}
+        for origin in self._origins.values():
+            models |= origin.models
+            for category, entries in {"runs": origin.runs, **origin.frames}.items():
+                frames.setdefault(category, []).extend(entries)
+        self._file.close(frames, models)
+        self._origins, self._metadata = {}, {}
 
     def end(self) -> Mapping[str, Any]:
-        assert self._file is not None, "the job runs at least one batch, if need be an empty one"
-        self._file.close(
-            {
-                "runs": [run for origin in self._origins.values() for run in origin.runs],
-                "metadata": [self._metadata],
-                "configuration_metadata": [
-                    {"makairaSteering": [self.job.steering], "makairaVersion": [version("makaira")]}
-                ],
-            }
-        )
-        return {"file": str(self.file), "events": self._events}
+        self._close()
+        for relation, count in sorted(self._cut.items()):
+            self.log.warning("%s lost %d references into collections that are not written", relation, count)
+        if stale := [path.name for path in self.files("output file") if path not in self._paths]:
+            self.log.warning("%s remain from an earlier job, and are no part of this output", ", ".join(stale))
+        files = {"files": list(map(str, self._paths))} if self.events_per_file else {"file": str(self.file)}
+        return files | {"events": self._events}

@@ -7,15 +7,14 @@ import numpy as np
 from awkward.contents import Content, ListOffsetArray, NumpyArray, RecordArray, RegularArray
 from awkward.index import Index64
 
-from pipeline.events.batch import Parameters
 from pipeline.events.collection import Collection
-from pipeline.events.model import COMPONENTS, USER_DATA_MEMBER
+from pipeline.events.model import USER_DATA_MEMBER
 from pipeline.events.offsets import offsets_of
+from pipeline.events.store import Parameters
 from pipeline.io.metadata import PARAMETER_KINDS
-from pipeline.io.storage import field_of
 
 
-def record(cpp_name: str, fields: Mapping[str, Content]) -> RecordArray:
+def record(cpp_name: str | None, fields: Mapping[str, Content]) -> RecordArray:
     """ROOT matches members by name only if the record has its C++ name."""
     return RecordArray(list(fields.values()), list(fields), parameters={"__record__": cpp_name})
 
@@ -50,9 +49,10 @@ def parameter_fields(frames: Sequence[Parameters]) -> dict[str, Content]:
 
 
 def _member(collection: Collection, path: str, cpp: str) -> Content:
-    if cpp in COMPONENTS:
-        fields = {name: _member(collection, f"{path}.{name}", inner) for name, inner in COMPONENTS[cpp].items()}
-        return record(f"edm4hep::{cpp}", fields)
+    if members := collection.type.components.get(cpp):
+        fields = {name: _member(collection, f"{path}.{name}", inner) for name, inner in members.items()}
+        # Another model's components start with `::` or, if the file did not name them, with a dot.
+        return record(None if cpp[0] == "." else cpp[2:] if cpp[0] == ":" else f"edm4hep::{cpp}", fields)
     values = collection[path]
     flat = NumpyArray(values.reshape(-1))
     return RegularArray(flat, values.shape[1]) if values.ndim == 2 else flat
@@ -78,5 +78,5 @@ def collection_fields(name: str, collection: Collection) -> dict[str, Content]:
             base = np.repeat(per_event[:-1], collection.counts)  # ranges start anew in every event
             members[f"{member}_begin"] = NumpyArray((per_object[:-1] - base).astype(np.uint32))
             members[f"{member}_end"] = NumpyArray((per_object[1:] - base).astype(np.uint32))
-        side_fields[field_of(name, kind, member)] = lists(per_event, items)
+        side_fields[f"{name}_objIdx" if kind.is_subset else f"_{name}_{member}"] = lists(per_event, items)
     return side_fields if kind.is_subset else {name: lists(offsets, record(kind.struct_name, members))} | side_fields

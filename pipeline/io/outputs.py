@@ -17,11 +17,12 @@ class Outputs:
         self._overwrite = overwrite
         self._drafts: dict[Path, Path] = {}
         self._reserved: set[Path] = set()
+        self._drafted: set[Path] = set()
         self.published: list[Path] = []
 
     def _check(self, path: Path) -> None:
         if path.exists():
-            if any(path.samefile(source) for source in self._inputs):
+            if any(source.exists() and path.samefile(source) for source in self._inputs):
                 raise SteeringError(f"{path} is an input, and an input is never overwritten")
             if not path.is_file():
                 raise SteeringError(f"the output {path} is not a plain file")
@@ -42,6 +43,9 @@ class Outputs:
         """Where to write the file that is to become `path`."""
         if path not in self._drafts:
             self._check(path)
+            if path.resolve() in self._drafted:
+                raise SteeringError(f"two outputs of this job are both called {path}")
+            self._drafted.add(path.resolve())
             self._drafts[path] = path.resolve().with_name(f".{path.name[:100]}.{secrets.token_hex(4)}.part")
         return self._drafts[path]
 
@@ -53,8 +57,12 @@ class Outputs:
             if error_type is None:
                 self._publish()
         finally:
-            for draft in self._drafts.values():
-                draft.unlink(missing_ok=True)
+            self.discard()
+
+    def discard(self) -> None:
+        """Delete the drafts, so that nothing is published."""
+        while self._drafts:
+            self._drafts.popitem()[1].unlink(missing_ok=True)
 
     def _publish(self) -> None:
         for path, draft in self._drafts.items():

@@ -1,24 +1,32 @@
 """Batches of events from a podio file. A column is read when something first uses it."""
 
+import re
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import uproot
 
-from pipeline.errors import EventError, InputError, MakairaError
-from pipeline.events.batch import Batch, Origin, Store
-from pipeline.events.collection import Collection
-from pipeline.events.model import DataType, stored_type
-from pipeline.events.offsets import offsets_of, owner_of, ranges
-from pipeline.io.metadata import read_parameters, read_type_table
+from pipeline.errors import InputError, MakairaError
+from pipeline.events.batch import Batch
+from pipeline.events.collection import ENCODING
+from pipeline.events.model import DataType, collection_id
+from pipeline.events.store import Origin, Parameters, Store
+from pipeline.io import metadata
+from pipeline.io.catalogue import Catalogue
+from pipeline.io.placement import Placement, item_type
 from pipeline.io.rntuple import RNTupleStorage
-from pipeline.io.storage import Storage, field_of, place_of
+from pipeline.io.storage import Storage
+from pipeline.io.stored import StoredCollection
 from pipeline.io.ttree import TTreeStorage
 
+MAX_EVENT_BYTES = 1_000_000_000  # of the collections in use, uncompressed
 _SIO_RECORD_MARK = bytes.fromhex("abadcafe")
+_EVENT_STORE_MAPS = ("evt_metadata", "run_metadata", "col_metadata")
+_PARAMETER_FIELD = re.compile(rf"GP\w+(Keys|Values)|{metadata.OLD_PARAMETERS}")
 
 
 def _check_signature(path: Path) -> None:
@@ -33,31 +41,91 @@ def _check_signature(path: Path) -> None:
         raise InputError("this is not a ROOT file" if head else "the file is empty (0 bytes)")
 
 
+def _storage(table: Any) -> Storage:
+    return TTreeStorage(table) if isinstance(table, uproot.TTree) else RNTupleStorage(table)
+
+
 class EventFile:
-    def __init__(self, path: Path) -> None:
+    """`encodings` gives cell encodings by collection, in place of the file's own."""
+
+    def __init__(self, path: Path, encodings: Mapping[str, str] | None = None) -> None:
         self.path = path
         self.seconds = 0.0  # CPU time spent reading
         self.entries = 0
-        with self._reading():
+        self.placements: dict[str, Placement] = {}
+        self.names: dict[int, str] = {}  # by the file's collection IDs
+        self._targets: dict[DataType, frozenset[str]] = {}
+        self._has_parameters: bool | None = None
+        with self._reading(), ExitStack() as on_failure:
             _check_signature(path)
             # An open file, not a name: uproot would take a colon in the name for a path within the file.
-            self._handle = path.open("rb")
+            self._handle = on_failure.enter_context(path.open("rb"))
             self._file = uproot.open(self._handle, array_cache=None, use_threads=False)
-            if (size := path.stat().st_size) < (expected := self._file.file.fEND):
-                raise InputError(f"the file is truncated: it has {size} of its {expected} bytes")
-            if "podio_metadata" not in self._file:
-                found = ", ".join(self._file.keys(cycle=False, recursive=False)[:8]) or "nothing"
+            categories = self._categories()
+            notes = self._catalogue() if "events" in categories else []
+            self.origin = self._origin(categories, encodings or {}, notes)
+            on_failure.pop_all()
+        self.new_ids = {old: collection_id(name) for old, name in self.names.items() if old != collection_id(name)}
+
+    def _categories(self) -> list[str]:
+        if (size := self.path.stat().st_size) < (expected := self._file.file.fEND):
+            raise InputError(f"the file is truncated: it has {size} of its {expected} bytes")
+        classes = self._file.classnames(cycle=False, recursive=False)
+        if "ROOT::Experimental::RNTuple" in classes.values():
+            raise InputError(
+                "it holds RNTuples in the format from before ROOT 6.34, which neither uproot nor a later ROOT reads; "
+                "convert it to a TTree with `podio-ttree-to-rntuple -r FILE NEW`, in the Key4hep release that wrote it"
+            )
+        if metadata.METADATA not in classes:
+            events = _storage(self._file["events"]) if classes.get("events") in ("TTree", "ROOT::RNTuple") else None
+            if events is None or not any(re.fullmatch(r"\w+::\w+Data", item_type(events, f)) for f in events.fields):
+                found = ", ".join(list(classes)[:8]) or "nothing"
                 raise InputError(f"this is not a podio file, or was never closed: it holds {found}")
-            types = {}
-            if "events" in self._file:
-                events = self._file["events"]
-                container = TTreeStorage if isinstance(events, uproot.TTree) else RNTupleStorage
-                self.storage: Storage = container(events)
-                self.entries = self.storage.entries
-                table = read_type_table(self._file)
-                types = {row.name: kind for row in table if (kind := stored_type(row.podio_type, row.is_subset))}
-            metadata = next(iter(read_parameters(self._file, "metadata")), {})
-            self.origin = Origin(str(path), types, metadata, tuple(read_parameters(self._file, "runs")))
+        return [name for name, kind in classes.items() if kind in ("TTree", "ROOT::RNTuple")]
+
+    def _catalogue(self) -> list[str]:
+        self._events = self._file["events"]
+        self.storage = _storage(self._events)
+        self.entries = self.storage.entries
+        catalogue = Catalogue(self.storage, table := metadata.read_type_table(self._file))
+        self.placements, self.names = catalogue.placements, catalogue.names
+        unlisted = ["it has no podio metadata, so it is a skim or was never closed"] if not table else []
+        return (unlisted if self.placements else []) + catalogue.notes
+
+    def _origin(self, categories: list[str], encodings: Mapping[str, str], notes: list[str]) -> Origin:
+        frames: dict[str, list[Parameters]] = {}
+        if any(name in categories for name in _EVENT_STORE_MAPS):
+            notes.append("uproot cannot read the parameters and cell encodings of podio's old event store")
+        else:
+            for category in (name for name in categories if name not in ("events", metadata.METADATA)):
+                fields = _storage(table := self._file[category]).fields
+                if any(map(_PARAMETER_FIELD.fullmatch, fields)):
+                    frames[category] = metadata.read_parameters(table)
+                if not all(map(_PARAMETER_FIELD.fullmatch, fields)):
+                    notes.append(f"of '{category}', only podio's parameters are read and copied")
+        types = {name: place.kind for name, place in self.placements.items()}
+        given = {f"{name}__{ENCODING}": [encoding] for name, encoding in encodings.items()}
+        models = metadata.read_models(self._file) if any(kind.recipe for kind in types.values()) else {}
+        return Origin(
+            str(self.path),
+            types,
+            {key: value for frame in frames.pop("metadata", []) for key, value in frame.items()} | given,
+            tuple(frames.pop("runs", [])),
+            frames,
+            {name: definition for name, definition in models.items() if name != "edm4hep"},
+            {name: place.retired for name, place in self.placements.items() if place.retired},
+            tuple(notes),
+        )
+
+    def versions(self) -> dict[str, str]:
+        with self._reading():
+            return metadata.read_versions(self._file)
+
+    def targets(self, kind: DataType) -> frozenset[str]:
+        """The collections that objects of this type may point into."""
+        if kind not in self._targets:
+            self._targets[kind] = kind.targets_among(self.origin.types)
+        return self._targets[kind]
 
     def close(self) -> None:
         self._handle.close()
@@ -81,71 +149,40 @@ class EventFile:
         with self._reading():
             return self.storage.counts(field, start, stop)
 
-    def values(self, field: str, leaf: str, start: int, stop: int) -> np.ndarray | None:
-        """None for a member that the file's EDM4hep did not have yet."""
+    def values(self, field: str, leaf: str, start: int, stop: int) -> np.ndarray:
         with self._reading():
-            return self.storage.values(field, leaf, start, stop) if self.storage.has(field, leaf) else None
+            return self.storage.values(field, leaf, start, stop)
+
+    def sizes(self, names: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Rising entry numbers from 0 to the end, and these collections' uncompressed bytes up to each."""
+        fields = {field for name in names if name in self.placements for field in self.placements[name].fields}
+        with self._reading():
+            return self.storage.sizes(sorted(fields))
 
     def cut(self, names: Iterable[str], start: int, stop: int, batch_bytes: int) -> list[int]:
         """Entry numbers that cut a range into batches in which these collections have about that size."""
-        fields = {
-            field_of(name, kind, member)
-            for name in names
-            if (kind := self.origin.types.get(name))
-            for member in ("", *kind.vectors, *kind.relations)
-        }
-        with self._reading():
-            edges, sizes = self.storage.sizes(sorted(fields))
+        edges, sizes = self.sizes(names)
+        per_event = np.diff(sizes) / np.diff(edges) * ((edges[1:] > start) & (edges[:-1] < stop))
+        if per_event.max() > MAX_EVENT_BYTES:
+            size = f"{per_event.max() / 1e6:.0f} MB, and the limit for one event is {MAX_EVENT_BYTES / 1e6:.0f} MB"
+            raise InputError(f"{self.path}, entry {edges[per_event.argmax()]:.0f}: the collections in use hold {size}")
         sizes += 1000 * edges  # even an empty event takes some memory in each processor
         first, last = np.interp([start, stop], edges, sizes)
-        marks = np.linspace(first, last, int((last - first) // batch_bytes) + 2)
+        marks = np.linspace(first, last, min(int((last - first) // batch_bytes), 4 * (stop - start)) + 2)
         return sorted({start, stop, *np.interp(marks, sizes, edges).round().astype(int).tolist()})
 
+    def _parameters(self, start: int, stop: int) -> Sequence[Parameters]:
+        with self._reading():
+            if self._has_parameters is None:
+                keys = (field for field in self.storage.fields if re.fullmatch(r"GP\w+Keys", field))
+                is_old = metadata.OLD_PARAMETERS in self.storage.fields
+                self._has_parameters = is_old or any(map(self.storage.has_strings, keys))
+            return metadata.read_parameters(self._events, start, stop) if self._has_parameters else ()
+
     def read(self, start: int, stop: int) -> Batch:
-        store = Store(self.origin.types, lambda name: _Stored(self, name, start, stop).collection())
+        store = Store(
+            self.origin.types,
+            lambda name: StoredCollection(self, name, start, stop).collection(),
+            lambda: self._parameters(start, stop),
+        )
         return Batch(store, np.arange(start, stop), self.origin)
-
-
-class _Stored:
-    """One collection in a range of entries."""
-
-    def __init__(self, file: EventFile, name: str, start: int, stop: int) -> None:
-        self.file, self.name, self.range = file, name, (start, stop)
-        self.kind: DataType = file.origin.types[name]
-        self.offsets = offsets_of(file.counts(field_of(name, self.kind), start, stop))
-        self._lists: dict[str, tuple[np.ndarray, np.ndarray | None]] = {}
-
-    def collection(self) -> Collection:
-        origin, prefix = self.file.origin, f"{self.name}__"
-        wanted = {target for targets in self.kind.relations.values() for target in targets}
-        targets = frozenset(name for name, t in origin.types.items() if t.name in wanted and not t.is_subset)
-        metadata = {k.removeprefix(prefix): v for k, v in origin.metadata.items() if k.startswith(prefix)}
-        return Collection(self.kind, self.offsets, self._load, targets, metadata)
-
-    def _list(self, member: str) -> tuple[np.ndarray, np.ndarray | None]:
-        """A list's offsets and, unless they are stored in order, its items' places."""
-        if member not in self._lists:
-            begin, end = (self.file.values(self.name, f"{member}_{side}", *self.range) for side in ("begin", "end"))
-            if begin is None or end is None:
-                return np.zeros(self.offsets[-1] + 1, np.int64), None
-            counts = np.diff(self.offsets)
-            stored = offsets_of(self.file.counts(field_of(self.name, self.kind, member), *self.range))
-            base = np.repeat(stored[:-1], counts)
-            starts, stops = begin + base, end + base
-            if (bad := (starts > stops) | (stops > np.repeat(stored[1:], counts))).any():
-                problem = f"{self.name}.{member} has a range outside its stored list"
-                raise EventError(owner_of(self.offsets, int(bad.argmax())), problem)
-            if np.array_equal(offsets := np.append(starts, stored[-1]), np.append(0, stops)):
-                self._lists[member] = offsets, None
-            else:
-                self._lists[member] = ranges(starts, stops - starts)
-        return self._lists[member]
-
-    def _load(self, path: str) -> np.ndarray | None:
-        if path.endswith(".offsets"):
-            return self._list(path.removesuffix(".offsets"))[0]
-        values = self.file.values(*place_of(self.name, self.kind, path), *self.range)
-        owner = self.kind.columns[path].owner
-        if values is None or owner is None or (places := self._list(owner)[1]) is None:
-            return values
-        return values[places]

@@ -1,5 +1,6 @@
 """Making relations safe to write: podio checks neither an index nor its target's type, and crashes on both."""
 
+from collections import Counter
 from collections.abc import Mapping
 
 import numpy as np
@@ -11,18 +12,21 @@ from pipeline.events.offsets import filtered, owner_of
 from pipeline.events.pool import ELSEWHERE, Pool
 
 
-def sound_relations(collections: Mapping[str, Collection], events: int) -> dict[str, Collection]:
-    """The collections without their references to anything else. A wrong index or type is an error."""
+def sound_relations(collections: Mapping[str, Collection], events: int) -> tuple[dict[str, Collection], Counter[str]]:
+    """The collections without their references to anything else, and how many each relation lost.
+
+    A wrong index or type is an error.
+    """
     names = {collection_id(name): name for name in collections}
     pools: dict[tuple[str, ...], Pool] = {}
-    sound = {}
+    sound, cut = {}, Counter[str]()
     for name, collection in collections.items():
         for relation, types in collection.type.relations.items():
             indices, ids, targets = collection.refs(relation)
             if not len(indices):
                 continue
             if tuple(types) not in pools:
-                parts = [c for c in collections.values() if c.type.name in types and not c.type.is_subset]
+                parts = [c for c in collections.values() if collection.type.may_point_to(relation, c.type)]
                 pools[tuple(types)] = Pool(parts, events)
             rows = pools[tuple(types)].rows(collection, relation)
             if rows.min() >= 0:
@@ -31,6 +35,7 @@ def sound_relations(collections: Mapping[str, Collection], events: int) -> dict[
                 event = owner_of(collection.event_offsets(f"{relation}.index"), ref := int(wrong.argmax()))
                 problem = f"points into {names[ids[ref]]}, which owns no {' or '.join(types)}"
                 raise EventError(event, f"{name}.{relation} {problem}")
+            cut[name if collection.type.is_subset else f"{name}.{relation}"] += int((rows == ELSEWHERE).sum())
             kept = np.flatnonzero(rows >= 0)
             if relation == SUBSET_RELATION:
                 collection = collection.take(kept, filtered(collection.offsets, kept))
@@ -42,4 +47,4 @@ def sound_relations(collections: Mapping[str, Collection], events: int) -> dict[
                 refs = Refs(np.where(rows < 0, UNSET_INDEX, indices), np.where(rows < 0, 0, ids), targets)
                 collection = collection.replace({relation: refs})
         sound[name] = collection
-    return sound
+    return sound, +cut

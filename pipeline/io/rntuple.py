@@ -1,11 +1,12 @@
 """Columns of an RNTuple, page by page: one cluster can unpack to over a gigabyte, a page to a megabyte."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 import xxhash
 
+from pipeline.events.model import MEMBER_DTYPES
 from pipeline.events.offsets import offsets_of
 
 
@@ -24,6 +25,7 @@ class RNTupleStorage:
             self._columns.setdefault(column.field_id, []).append(number)
         self._last_page: dict[int, tuple[tuple[int, int], np.ndarray]] = {}
 
+        self.fields: dict[str, str] = {}
         self._fields: dict[str, int] = {}
         self._leaves: dict[str, dict[str, _Leaf]] = {}
         paths: list[list[str]] = []
@@ -31,7 +33,7 @@ class RNTupleStorage:
             parent = record.parent_field_id
             if parent == number:
                 paths.append([record.field_name])
-                self._fields[record.field_name] = number
+                self._fields[record.field_name], self.fields[record.field_name] = number, record.type_name
                 self._leaves[record.field_name] = {}
                 continue
             # `_0` is the item of a vector or array.
@@ -40,8 +42,16 @@ class RNTupleStorage:
                 field, *members = paths[number]
                 self._leaves[field][".".join(members)] = _Leaf(number, records[parent].repetition)
 
-    def has(self, field: str, leaf: str) -> bool:
-        return leaf in self._leaves.get(field, ())
+    def leaves(self, field: str) -> Collection[str]:
+        return self._leaves[field].keys()
+
+    def dtype(self, field: str, leaf: str) -> np.dtype | None:
+        field_id, repetition = self._leaves[field][leaf]
+        dtype = MEMBER_DTYPES.get(self._ntuple.field_records[field_id].type_name.removeprefix("std::"))
+        return np.dtype((dtype, (repetition,))) if dtype is not None and repetition else dtype
+
+    def has_strings(self, field: str) -> bool:
+        return bool(self.entries and self.counts(field, 0, self.entries).any())
 
     def _page(self, cluster: int, column: int, number: int, page: Any) -> np.ndarray:
         if (last := self._last_page.get(column)) and last[0] == (cluster, number):
@@ -88,12 +98,12 @@ class RNTupleStorage:
         return values.reshape(-1, repetition) if repetition else values
 
     def sizes(self, fields: list[str]) -> tuple[np.ndarray, np.ndarray]:
-        edges = np.unique(np.r_[self._edges, np.linspace(0, self.entries, min(self.entries, 10_000) + 1).round()])
+        edges = np.arange(self.entries + 1.0)
         total = np.zeros(len(edges))
         for field in filter(self._fields.__contains__, fields):
             item_bytes = sum(
                 self._ntuple.column_records[self._columns[leaf.field_id][0]].nbits / 8 * max(leaf.repetition, 1)
                 for leaf in self._leaves[field].values()
             )
-            total += item_bytes * offsets_of(self.counts(field, 0, self.entries))[edges.astype(int)]
+            total += item_bytes * offsets_of(self.counts(field, 0, self.entries))
         return edges, total

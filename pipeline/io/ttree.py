@@ -1,11 +1,14 @@
 """Columns of a TTree, basket by basket."""
 
+from collections.abc import Collection
 from functools import cached_property
 from typing import Any
 
 import awkward as ak
 import numpy as np
 import uproot
+
+_EMPTY_VECTOR_BYTES = 10
 
 
 class TTreeStorage:
@@ -14,6 +17,7 @@ class TTreeStorage:
         self._fields = {branch.name: branch for branch in tree.branches}
         self._leaves: dict[str, dict[str, _Leaf]] = {}
         self.entries: int = tree.num_entries
+        self.fields = {name: b.member("fClassName", none_if_missing=True) or "" for name, b in self._fields.items()}
 
     def _leaves_of(self, field: str) -> dict[str, "_Leaf"]:
         if field not in self._leaves:
@@ -23,8 +27,17 @@ class TTreeStorage:
             self._leaves[field] = {name: _Leaf(branch) for name, branch in (branches or {"": top}).items()}
         return self._leaves[field]
 
-    def has(self, field: str, leaf: str) -> bool:
-        return field in self._fields and leaf in self._leaves_of(field)
+    def leaves(self, field: str) -> Collection[str]:
+        return self._leaves_of(field).keys()
+
+    def dtype(self, field: str, leaf: str) -> np.dtype | None:
+        form = self._leaves_of(field)[leaf].branch.interpretation
+        is_numbers = isinstance(form, uproot.AsJagged) and type(form.content) is uproot.AsDtype
+        return form.content.to_dtype if is_numbers else None
+
+    def has_strings(self, field: str) -> bool:
+        baskets = map((branch := self._fields[field]).basket, range(branch.num_baskets))
+        return any(len(basket.data) > _EMPTY_VECTOR_BYTES * basket.num_entries for basket in baskets)
 
     def counts(self, field: str, start: int, stop: int) -> np.ndarray:
         return next(iter(self._leaves_of(field).values())).read(start, stop)[0]

@@ -12,9 +12,9 @@ from awkward.contents import Content, RecordArray
 from uproot.writing import _cascadentuple
 
 from pipeline.errors import MakairaError
-from pipeline.events.batch import Parameters
 from pipeline.events.collection import Collection
 from pipeline.events.model import DataType, collection_id, podio_definition
+from pipeline.events.store import Parameters
 from pipeline.io.layouts import collection_fields, lists, nested, parameter_fields, record
 
 PODIO_VERSION, EDM4HEP_VERSION = (1, 7, 0), (1, 0, 0)
@@ -48,6 +48,14 @@ def _type_table(types: Mapping[str, DataType]) -> Content:
     return lists(np.array([0, len(types)]), record("podio::root_utils::CollectionWriteInfo", columns))
 
 
+def write_histograms(path: Path, histograms: Mapping[str, Mapping[str, Any]]) -> None:
+    """A ROOT file with a folder for each processor."""
+    with path.open("w+b") as handle, uproot.recreate(handle) as file:
+        for processor, own in histograms.items():
+            for name, histogram in own.items():
+                file[f"{processor}/{name}"] = histogram
+
+
 class PodioFile:
     """`append` events at least once, even if there are none, and then `close`."""
 
@@ -65,27 +73,29 @@ class PodioFile:
         if entries:  # ROOT rejects an RNTuple with an empty cluster
             self._ntuples[category].extend(ak.Array(layout))
 
-    def append(self, collections: Mapping[str, Collection], events: int) -> None:
+    def append(self, collections: Mapping[str, Collection], parameters: Sequence[Parameters]) -> None:
+        """`parameters` has an entry for each event."""
         types = {name: collections[name].type for name in sorted(collections, key=str.lower)}
         if self._types is not None and types != self._types:
             changed = sorted({name for name, _ in types.items() ^ self._types.items()})
             raise MakairaError(f"all events of a file need the same collections, but {', '.join(changed)} differ")
         self._types = types
-        fields = {}
+        fields: dict[str, Content] = {}
         for name in types:
             fields |= collection_fields(name, collections[name])
-        self._extend("events", fields | parameter_fields([{}] * events), events)
+        self._extend("events", fields | parameter_fields(parameters), len(parameters))
 
-    def close(self, frames: Mapping[str, Sequence[Parameters]]) -> None:
-        """`frames` holds the other categories, such as `runs` and `metadata`."""
+    def close(self, frames: Mapping[str, Sequence[Parameters]], models: Mapping[str, str] | None = None) -> None:
+        """`frames` holds the other categories, such as `runs`; `models` the JSON of data models but EDM4hep."""
+        models = {"edm4hep": podio_definition(), **(models or {})}
         frames = {category: entries for category, entries in frames.items() if entries}
         for category, entries in frames.items():
             self._extend(category, parameter_fields(entries), len(entries))
-        definition = RecordArray([nested(["edm4hep"], 0, None), nested([podio_definition()], 0, None)], None)
+        definition = RecordArray([nested(list(part), 0, None) for part in (models, models.values())], None)
         fields = {
             "PodioBuildVersion": nested([PODIO_VERSION], 1, np.uint16),
             "edm4hep___Version": nested([EDM4HEP_VERSION], 1, np.uint16),
-            "EDMDefinitions": lists(np.array([0, 1]), definition),
+            "EDMDefinitions": lists(np.array([0, len(models)]), definition),
             "availableCategories": nested([["events", *frames]], 1, None),
             "events___CollectionTypeInfo": _type_table(self._types or {}),
         } | {f"{category}___CollectionTypeInfo": _type_table({}) for category in frames}

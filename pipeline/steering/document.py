@@ -1,99 +1,97 @@
-"""A steering file with its includes merged and its constants filled in."""
+"""A steering file with its includes merged."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pipeline.errors import SteeringError, suggestion
+from pipeline.errors import Problems, SteeringError, suggestion
+from pipeline.steering.constants import Constants
 from pipeline.steering.files import locate
-from pipeline.steering.yaml_file import Place, Section, load_yaml
+from pipeline.steering.yaml_file import Items, Place, Section, as_section, load_yaml
 
-SETTINGS = ("execute", "input", "seed", "skip", "max_events")
-KEYS = ("include", "constants", "processors", *SETTINGS)
-_CONSTANT = re.compile(r"\$\{([^}]*)\}")
-
-
-@dataclass
-class Document:
-    """A file's own entries replace those of its includes; a processor's parameters do so one by one."""
-
-    constants: Section = field(default_factory=Section)
-    processors: Section = field(default_factory=Section)
-    settings: Section = field(default_factory=Section)
-    used: set[str] = field(default_factory=set)  # the constants that were filled in somewhere
-
-    def fill(self, value: Any, place: Place, within: tuple[str, ...] = ()) -> Any:
-        """`value` with each `${name}` replaced. One that stands alone keeps its type."""
-
-        def constant(match: re.Match[str]) -> Any:
-            name = match[1]
-            if name in within:
-                raise place.error(f"the constant '{name}' is defined by itself")
-            if name not in self.constants:
-                raise place.error(f"undefined constant '{name}'; {suggestion(name, self.constants)}")
-            self.used.add(name)
-            return self.fill(self.constants[name], self.constants.places[name], (*within, name))
-
-        if isinstance(value, list):
-            return [self.fill(item, place, within) for item in value]
-        if isinstance(value, Mapping):
-            return {key: self.fill(item, place, within) for key, item in value.items()}
-        if not isinstance(value, str):
-            return value
-        if whole := _CONSTANT.fullmatch(value):
-            return constant(whole)
-        return _CONSTANT.sub(lambda match: str(constant(match)), value)
+SETTINGS = ("execute", "input", "seed", "skip", "max_events", "log_level", "histograms", "encodings")
+KEYS = ("include", "plugins", "constants", "processors", "groups", *SETTINGS)
+MAX_INCLUDES = 200
 
 
 def as_list(value: Any) -> list[Any]:
     return [] if value is None else value if isinstance(value, list) else [value]
 
 
-def _section(parent: Section, key: str) -> Section:
-    value = parent.get(key) or Section()
-    if not isinstance(value, Section):
-        raise parent.places[key].error(f"'{key}' must hold 'name: value' lines")
-    return value
+def placed_items(value: Any, place: Place) -> Iterator[tuple[Any, Place]]:
+    """The items of a list, or a single value, each with its line."""
+    places = value.places if isinstance(value, Items) else [place] * len(as_list(value))
+    return zip(as_list(value), places, strict=True)
 
 
-def _merge(document: Document, path: Path, decided: Section, includers: tuple[Path, ...]) -> None:
-    """`decided` holds the constants of the includers and the command line, which win over this file's."""
-    content = load_yaml(path)
-    for key in content:
-        if key not in KEYS:
-            raise content.places[key].error(f"unknown key '{key}'; {suggestion(key, KEYS)}")
-    constants = Section()
-    constants.overlay(_section(content, "constants"))
-    constants.overlay(decided)
-    for name in as_list(content.get("include")):
-        place = content.places["include"]
-        document.constants.overlay(constants)
-        name = str(document.fill(name, place))
+@dataclass
+class Document:
+    """A file's own entries replace those of its includes; a processor's parameters do so one by one."""
+
+    problems: Problems
+    constants: Constants = field(default_factory=Constants)
+    processors: Section = field(default_factory=Section)
+    groups: Section = field(default_factory=Section)
+    settings: Section = field(default_factory=Section)
+    plugins: list[tuple[Any, Place]] = field(default_factory=list)
+    files: list[Path] = field(default_factory=list)  # all that were read
+    own_constants: Section = field(default_factory=Section)  # those of the top file
+
+    def _section(self, parent: Section, key: str) -> Section:
+        value = Section() if parent.get(key) is None else parent[key]
+        if isinstance(value, Section):
+            return value
+        self.problems.append(parent.places[key].error(f"'{key}' must hold 'name: value' lines"))
+        return Section()
+
+    def _include(self, name: Any, place: Place, constants: Section, chain: tuple[Path, ...]) -> None:
+        self.constants.overlay(constants)
+        filled = str(self.constants.fill(name, place))
         try:
-            included = locate(name, path.parent)
+            path = locate(filled, self.constants.folder_of(name, place))
         except SteeringError as error:
             raise place.error(error) from None
-        chain = (*includers, path.resolve())
-        if included.resolve() in chain:
-            raise place.error(f"includes form a cycle: {' -> '.join(p.name for p in (*chain, included))}")
-        _merge(document, included, constants, chain)
-    document.constants.overlay(constants)
-    processors = _section(content, "processors")
-    for name in processors:
-        block = _section(processors, name)
-        # A block with a type starts afresh; one without adjusts the included block.
-        if name not in document.processors or "type" in block:
-            document.processors.put(name, Section(), processors.places[name])
-        document.processors[name].overlay(block)
-    for key in SETTINGS:
-        if key in content:
-            document.settings.put(key, content[key], content.places[key])
+        if path.resolve() in chain:
+            raise place.error(f"includes form a cycle: {' -> '.join(p.name for p in (*chain, path))}")
+        if len(self.files) > MAX_INCLUDES:
+            raise place.error(f"over {MAX_INCLUDES} files are included")
+        self.files.append(path)
+        self.merge(load_yaml(path), constants, (*chain, path.resolve()))
+
+    def merge(self, content: Section, decided: Section, chain: tuple[Path, ...]) -> None:
+        """`decided` holds the constants of the includers and the command line, which win over this file's."""
+        for key in content:
+            if key not in KEYS and not key.startswith("."):  # a dot marks a place to keep anchors
+                self.problems.append(content.places[key].error(f"unknown key '{key}'; {suggestion(key, KEYS)}"))
+        constants = Section()
+        constants.overlay(own := self._section(content, "constants"))
+        constants.overlay(decided)
+        if "include" in content:
+            for name, place in placed_items(content["include"], content.places["include"]):
+                self._include(name, place, constants, chain)
+        self.constants.overlay(constants)
+        self.own_constants = own
+        if "plugins" in content:
+            self.plugins += placed_items(content["plugins"], content.places["plugins"])
+        # A block with a type, or a group with members, starts afresh; one without adjusts the included one.
+        for merged, key, head in ((self.processors, "processors", "type"), (self.groups, "groups", "execute")):
+            for name in (blocks := self._section(content, key)):
+                block = self._section(blocks, name)
+                if name not in merged or head in block:
+                    merged.put(name, Section(), blocks.places[name])
+                merged[name].overlay(block)
+        for key in SETTINGS:
+            if key in content:
+                self.settings.put(key, content[key], content.places[key])
 
 
-def read_document(path: Path, overrides: Section) -> Document:
-    """`overrides` are constants from the command line."""
-    document = Document()
-    _merge(document, path, overrides, ())
+def read_document(steering: str | Path | Mapping[str, Any], overrides: Section, problems: Problems) -> Document:
+    """`overrides` are constants from the command line. A file that cannot be read at all raises its error."""
+    document = Document(problems)
+    if isinstance(steering, Mapping):
+        document.merge(as_section(steering, Place("the pipeline")), overrides, ())
+    else:
+        document.files.append(path := locate(steering))
+        document.merge(load_yaml(path), overrides, (path.resolve(),))
     return document
