@@ -5,7 +5,7 @@ import numpy as np
 from pipeline import Batch, Collection, Input, Output, Parameter, SteeringError
 from pipeline.events.offsets import owners
 from processors.clustering import clusters
-from processors.clustering.merging import Merging, match_tracks, merge_fragments
+from processors.clustering.merging import Groups, Merging, merge_fragments
 from processors.clustering.shapes import measure_shapes, nearest_fragments
 from processors.clustering.trees import Growth, grow_trees
 from processors.detector.description import CALORIMETERS, ECAL, HCAL
@@ -41,11 +41,14 @@ class Clusterer(FlowProcessor):
         ge=0,
         constant="time_resolution",
     )
-    match_distance: float = Parameter(60.0, "A track without a trail takes a fragment this near.", unit="mm", ge=0)
-    merge_gap: ByCalorimeter = Parameter((50, 200, 1500, 50, 100), f"Widest gap in a cluster, {_EACH}.", unit="mm")
+    merge_gap: ByCalorimeter = Parameter((30, 120, 1500, 50, 100), f"Widest gap in a cluster, {_EACH}.", unit="mm")
     stochastic_term: float = Parameter(0.6, "A shower's σ(E) / √E, for χ against its track.", unit="√GeV", gt=0)
     max_chi: float = Parameter(1.5, "A charged cluster grows only up to this χ.")
     small_fragment: float = Parameter(1.0, "Smaller fragments merge over three times the gap.", unit="GeV", ge=0)
+
+    track_cone: float = Parameter(
+        550.0, "Clusters this near a track's line join it if they lower its χ².", unit="mm", gt=0
+    )
 
     def init(self) -> None:
         if min(*self.reach, *self.merge_gap) < 1:
@@ -55,8 +58,8 @@ class Clusterer(FlowProcessor):
             tolerance[HCAL] = 3 * np.sqrt(2) * self.time_resolution
         sizes = self.length_power, self.min_hits, self.max_hits, self.recovery, self.haze
         self._growth = Growth(reach, 1.5 * self.geometry.cell_sizes, self.weak_connector * reach, tolerance, *sizes)
-        limits = self.stochastic_term, self.max_chi, self.small_fragment
-        self._merging = Merging(self.match_distance, np.array(self.merge_gap), *limits)
+        limits = self.stochastic_term, self.max_chi, self.small_fragment, self.track_cone
+        self._merging = Merging(np.array(self.merge_gap), *limits)
 
     def process(self, batch: Batch) -> dict[str, Collection]:
         hits, pool, entries, trails = self.hits(batch), self.hit_pool(batch), self.entries(batch), self.trails(batch)
@@ -93,12 +96,13 @@ class Clusterer(FlowProcessor):
     ) -> Collection:
         hits, entries = self.hits(batch), self.entries(batch)
         shapes = measure_shapes(hits, offsets, clusters.Members(*group(labels, offsets[-1])))
-        match_tracks(shapes, entries, is_photon, matches, self.match_distance)
         particles = np.append(entries.particle, -1)[matches]
         expected = np.bincount(entries.particle, entries.energy).astype(float)
-        neighbours = nearest_fragments(shapes, 3.0 * max(self.merge_gap))
-        roots = merge_fragments(shapes, neighbours, trees, is_photon, particles, expected, self._merging)
-        merged, offsets, leaders = clusters.renumber(roots, offsets)
+        groups = Groups(np.arange(len(particles)), shapes.energy.astype(float), particles, is_photon, expected)
+        merge_fragments(
+            groups, shapes, entries, nearest_fragments(shapes, 3.0 * max(self.merge_gap)), trees, self._merging
+        )
+        merged, offsets, leaders = clusters.renumber(groups.roots, offsets)
         in_ecal = np.bincount(merged, shapes.energy * (shapes.calorimeter == ECAL)) > 0.95 * np.bincount(
             merged, shapes.energy
         )

@@ -8,34 +8,30 @@ import numpy as np
 from pipeline import kernel
 from processors.clustering.shapes import Shapes, gap_between
 from processors.tables import full, root_of, stable_order
-from processors.tracking.entries import Entries, off_track
+from processors.tracking.entries import Entries, off_line
 
 
 class Merging(NamedTuple):
-    match_distance: float
     gaps: np.ndarray  # by calorimeter
     stochastic_term: float
     max_chi: float
     small: float  # GeV
+    cone: float
+
+
+class Groups(NamedTuple):
+    """Fragments joined so far. But for `roots`, only a group's root has valid entries."""
+
+    roots: np.ndarray
+    energy: np.ndarray
+    particle: np.ndarray  # its charged particle, or -1
+    is_photon: np.ndarray
+    expected: np.ndarray  # by charged particle
 
 
 @kernel
-def match_tracks(shapes: Shapes, entries: Entries, is_photon: np.ndarray, matches: np.ndarray, distance: float) -> None:
-    """A track without a trail takes the free fragment that starts nearest to its entry."""
-    has_trail = full(len(entries.energy) + 1, 0)
-    for entry in matches:
-        has_trail[entry] = 1
-    for event in range(len(shapes.offsets) - 1):
-        for entry in range(entries.offsets[event], entries.offsets[event + 1]):
-            best, nearest = -1, distance
-            for fragment in range(shapes.offsets[event], 0 if has_trail[entry] else shapes.offsets[event + 1]):
-                start = shapes.samples[fragment, :, 0]
-                path, off = off_track(entries.arcs, entry, start[0], start[1], start[2])
-                off += 0.1 * abs(path)
-                if off < nearest and matches[fragment] < 0 and not is_photon[fragment]:
-                    best, nearest = fragment, off
-            if best >= 0:
-                matches[best] = entry
+def _chi(groups: Groups, particle: int, energy: float, merging: Merging) -> float:
+    return (energy - groups.expected[particle]) / (merging.stochastic_term * math.sqrt(groups.expected[particle]))
 
 
 @kernel
@@ -51,59 +47,85 @@ def _edge_costs(
         if other >= 0:
             allowed = max(gaps[shapes.calorimeter[one]], gaps[shapes.calorimeter[other]])
             costs[edge] = (
-                gap_between(shapes.samples, one, other) / allowed * (0.3 if trees[one] == trees[other] else 1.0)
+                gap_between(shapes.samples, one, other) / allowed / (3.0 if trees[one] == trees[other] else 1.0)
             )
     return costs
 
 
 @kernel
-def merge_fragments(
-    shapes: Shapes,
-    neighbours: np.ndarray,
-    trees: np.ndarray,
-    is_photon: np.ndarray,
-    particles: np.ndarray,
-    expected: np.ndarray,
-    merging: Merging,
-) -> np.ndarray:
-    """Join fragments, nearest first, and return a fragment that stands for each one's cluster.
+def _join_neighbours(groups: Groups, neighbours: np.ndarray, costs: np.ndarray, first: int, merging: Merging) -> None:
+    """Nearest first. A charged group grows only while it agrees with its track, and a photon only by crumbs."""
+    roots, energy, particle, is_photon, _ = groups
+    width = neighbours.shape[1]
+    for edge in stable_order(costs):
+        if costs[edge] > 3.0:
+            break
+        one, other = (
+            root_of(roots, first + edge // width),
+            root_of(roots, neighbours[first + edge // width, edge % width]),
+        )
+        if particle[other] >= 0 or (particle[one] < 0 and energy[other] > energy[one]):
+            one, other = other, one
+        if (
+            one == other
+            or particle[other] >= 0
+            or is_photon[other]
+            or (costs[edge] > 1.0 and energy[other] > merging.small)
+        ):
+            continue
+        if particle[one] >= 0 and _chi(groups, particle[one], energy[one] + energy[other], merging) > merging.max_chi:
+            continue
+        if not is_photon[one] or energy[other] < 0.3 * energy[one]:
+            roots[other], energy[one] = one, energy[one] + energy[other]
 
-    `particles` holds the matched charged particles, with energies `expected`. A charged cluster grows only while it
-    agrees with its track, and a photon takes in only what is small and near.
-    """
-    count, width = neighbours.shape
-    roots, energy, first_match = np.empty(count, np.int64), np.empty(count), full(len(expected), -1)
-    for fragment in range(count):
-        roots[fragment], energy[fragment], particle = fragment, shapes.energy[fragment], particles[fragment]
-        if particle >= 0 and first_match[particle] < 0:
-            first_match[particle] = fragment
+
+@kernel
+def _fill_tracks(
+    groups: Groups, shapes: Shapes, entries: Entries, event: int, owned: np.ndarray, merging: Merging
+) -> None:
+    """Neutral groups in a track's cone join it, nearest first, if that brings its energy nearer to the track's."""
+    first, first_entry = shapes.offsets[event], entries.offsets[event]
+    width, count = entries.offsets[event + 1] - first_entry, 0
+    pairs = full((shapes.offsets[event + 1] - first) * width, 0)
+    costs = np.empty(len(pairs))
+    for root in range(first, shapes.offsets[event + 1]):
+        if groups.roots[root] == root and groups.particle[root] < 0:
+            for entry in range(width):
+                x, y, z = shapes.centre[root, 0], shapes.centre[root, 1], shapes.centre[root, 2]
+                cost = off_line(entries.arcs, first_entry + entry, x, y, z) / merging.cone
+                cost *= 15.0 if groups.is_photon[root] else 1.0 if groups.energy[root] > merging.small else 0.5
+                if cost < 1.0:
+                    pairs[count], costs[count], count = root * width + entry, cost, count + 1
+    for place in stable_order(costs[:count]):
+        root, particle = pairs[place] // width, entries.particle[first_entry + pairs[place] % width]
+        if groups.particle[root] < 0:
+            before = _chi(groups, particle, groups.energy[owned[particle]] if owned[particle] >= 0 else 0.0, merging)
+            after = before + _chi(groups, particle, groups.expected[particle] + groups.energy[root], merging)
+            if after**2 < before**2 + merging.max_chi**2 * (1.0 - costs[place]):
+                groups.particle[root] = particle
+                if owned[particle] >= 0:
+                    groups.roots[root] = owned[particle]
+                    groups.energy[owned[particle]] += groups.energy[root]
+                else:
+                    owned[particle] = root
+
+
+@kernel
+def merge_fragments(
+    groups: Groups, shapes: Shapes, entries: Entries, neighbours: np.ndarray, trees: np.ndarray, merging: Merging
+) -> None:
+    """Starts from a group for each fragment, those with a track's trail matched to its particle."""
+    owned = full(len(groups.expected), -1)
+    for fragment, particle in enumerate(groups.particle):
+        if particle >= 0 and owned[particle] < 0:
+            owned[particle] = fragment
         elif particle >= 0:
-            roots[fragment] = first_match[particle]
-            energy[roots[fragment]] += energy[fragment]
+            groups.roots[fragment] = owned[particle]
+            groups.energy[owned[particle]] += groups.energy[fragment]
     for event in range(len(shapes.offsets) - 1):
         first = shapes.offsets[event]
         costs = _edge_costs(shapes, neighbours, trees, merging.gaps, first, shapes.offsets[event + 1])
-        for edge in stable_order(costs):
-            if costs[edge] > 3.0:
-                break
-            one = root_of(roots, first + edge // width)
-            other = root_of(roots, neighbours[first + edge // width, edge % width])
-            if particles[other] >= 0 or (particles[one] < 0 and energy[other] > energy[one]):
-                one, other = other, one
-            if one == other or particles[other] >= 0 or (costs[edge] > 1.0 and energy[other] > merging.small):
-                continue
-            if particles[one] >= 0:
-                track = expected[particles[one]]
-                chi = (energy[one] + energy[other] - track) / (merging.stochastic_term * math.sqrt(track))
-                allowed = chi < (0.0 if is_photon[other] else merging.max_chi) and not (
-                    is_photon[other] and costs[edge] > 0.3
-                )
-            elif is_photon[one]:
-                allowed = energy[other] < 0.2 * energy[one] and costs[edge] < 1.0 and not is_photon[other]
-            else:
-                allowed = not is_photon[other] or costs[edge] < 0.3
-            if allowed:
-                roots[other], energy[one] = one, energy[one] + energy[other]
-    for fragment in range(count):
-        roots[fragment] = root_of(roots, fragment)
-    return roots
+        _join_neighbours(groups, neighbours, costs, first, merging)
+        _fill_tracks(groups, shapes, entries, event, owned, merging)
+    for fragment in range(len(groups.roots)):
+        groups.roots[fragment] = root_of(groups.roots, fragment)

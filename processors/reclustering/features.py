@@ -12,7 +12,7 @@ from processors.clustering.shapes import Shapes, gap_between, insert_sorted
 from processors.detector.description import ECAL, HCAL, MUON
 from processors.detector.hits import MM_PER_NS, Hits
 from processors.tables import full
-from processors.tracking.entries import CENTRE, DIRECTION, RADIUS, Entries, off_track
+from processors.tracking.entries import CENTRE, DIRECTION, RADIUS, Entries, off_line, off_track
 
 FRAGMENT_FEATURES, PAIR_FEATURES, CANDIDATE_FEATURES = 28, 16, 20
 CANDIDATES = 4  # tracks that a fragment can be given to
@@ -134,14 +134,6 @@ def describe_pairs(
 
 
 @kernel
-def _off_line(arcs: np.ndarray, entry: int, x: float, y: float, z: float) -> float:
-    """The distance from the straight line that leaves a track's entry."""
-    x, y, z = x - arcs[entry, 0], y - arcs[entry, 1], z - arcs[entry, 2]
-    along = max(x * arcs[entry, DIRECTION] + y * arcs[entry, DIRECTION + 1] + z * arcs[entry, DIRECTION + 2], 0.0)
-    return math.sqrt(max(x * x + y * y + z * z - 0.98 * along * along, 0.0))
-
-
-@kernel
 def nearest_tracks(shapes: Shapes, entries: Entries, trails: np.ndarray, max_distance: float) -> np.ndarray:
     """Each fragment's CANDIDATES, padded with -1: its trail's track, then the nearest, the hard ones preferred."""
     count, costs, pull = len(trails), np.empty(CANDIDATES), np.empty(len(entries.energy))
@@ -153,7 +145,7 @@ def nearest_tracks(shapes: Shapes, entries: Entries, trails: np.ndarray, max_dis
             for place in range(CANDIDATES):
                 costs[place] = np.inf
             for entry in range(entries.offsets[event], entries.offsets[event + 1]):
-                distance = _off_line(entries.arcs, entry, shapes.centre[i, 0], shapes.centre[i, 1], shapes.centre[i, 2])
+                distance = off_line(entries.arcs, entry, shapes.centre[i, 0], shapes.centre[i, 1], shapes.centre[i, 2])
                 cost = 0.0 if entry == trails[i] else (distance + 20.0) * pull[entry]
                 if cost < costs[CANDIDATES - 1] and (distance < max_distance or entry == trails[i]):
                     insert_sorted(costs, candidates, i, cost, entry)
@@ -180,7 +172,7 @@ def describe_candidates(
             if t < 0:
                 break
             path, off = off_track(arcs, t, x, y, z)
-            out[i, k, 0], out[i, k, 1], out[i, k, 2] = path / 30.0, off / 3.0, _off_line(arcs, t, x, y, z) / _CELL
+            out[i, k, 0], out[i, k, 1], out[i, k, 2] = path / 30.0, off / 3.0, off_line(arcs, t, x, y, z) / _CELL
             for end in range(2):
                 path, off = off_track(arcs, t, samples[i, 0, end], samples[i, 1, end], samples[i, 2, end])
                 out[i, k, 3 + 2 * end], out[i, k, 4 + 2 * end] = path / 30.0, off / 3.0

@@ -40,6 +40,14 @@ def off_track(arcs: np.ndarray, entry: int, x: float, y: float, z: float) -> tup
 
 
 @kernel
+def off_line(arcs: np.ndarray, entry: int, x: float, y: float, z: float) -> float:
+    """The distance from the straight line that leaves a track's entry, widened into a narrow cone."""
+    x, y, z = x - arcs[entry, 0], y - arcs[entry, 1], z - arcs[entry, 2]
+    along = max(x * arcs[entry, DIRECTION] + y * arcs[entry, DIRECTION + 1] + z * arcs[entry, DIRECTION + 2], 0.0)
+    return math.sqrt(max(x * x + y * y + z * z - 0.98 * along * along, 0.0))
+
+
+@kernel
 def _near_tracks(
     hits: Hits,
     offsets: np.ndarray,
