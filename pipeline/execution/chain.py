@@ -16,6 +16,7 @@ from pipeline.events.model import ANY, type_name
 from pipeline.events.per_event import as_collection
 from pipeline.execution.guard import named_errors, timed
 from pipeline.execution.source import Source
+from pipeline.execution.state import change, state_of
 from pipeline.processor import Accumulator, Processor, Writer
 from pipeline.steering.plan import Plan
 
@@ -34,6 +35,7 @@ class Result:
     flags: Counter[str] = field(default_factory=Counter)  # events in which each was true
     skipped: Counter[str] = field(default_factory=Counter)  # events, by processor and reason
     stopped: str | None = None  # who ended the job, where and why
+    changed: str | None = None  # an attribute in which a processor kept something, if that was watched
 
 
 @dataclass
@@ -75,6 +77,12 @@ class Chain:
             if not result.stopped:
                 self.run_batch(part, result)
         result.seconds[READING] = self._source.seconds - reading
+        return result
+
+    def run_watched(self, task: Any) -> Result:
+        watched = [processor for processor in self._plan.processors if not isinstance(processor, Writer)]
+        before, result = state_of(watched), self.run_task(task)
+        result.changed = change(before, state_of(watched))
         return result
 
     def run_batch(self, batch: Batch, result: Result) -> None:

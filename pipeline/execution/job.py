@@ -80,16 +80,6 @@ def job_outputs(plan: Plan, overwrite: bool) -> Outputs:
     return Outputs(read, overwrite)
 
 
-def _usable_jobs(plan: Plan, jobs: int) -> int:
-    """What a processor counts in its own attributes would stay in the workers, and `end` would report too little."""
-    for processor in plan.processors:
-        can_merge = isinstance(processor, Accumulator) or processor.histogram_names
-        if jobs > 1 and not can_merge and type(processor).end is not Processor.end:
-            ROOT.warning("%s has `end` but is no Accumulator, so the job runs in one process", processor.name)
-            return 1
-    return jobs
-
-
 class _Merger:
     """The parent's side of a job."""
 
@@ -146,7 +136,7 @@ def run_job(
             processor.job = Job(outputs, report.steering)
             with chain.running(processor, report.cpu_seconds):
                 processor.init()
-        with closing(results(chain, source, _usable_jobs(plan, jobs))) as stream:
+        with closing(results(chain, source, jobs)) as stream:
             for result in stream:
                 merger.merge(result)
                 del result  # its columns would otherwise stay in memory beside the next batch

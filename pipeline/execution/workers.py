@@ -12,6 +12,7 @@ from typing import Any
 from pipeline.errors import MakairaError
 from pipeline.execution.chain import Chain, Result
 from pipeline.execution.source import Source
+from pipeline.logs import ROOT
 
 _chain: Chain  # in a worker
 
@@ -25,35 +26,59 @@ def _start_worker(chain: Chain, source: Source) -> None:
 
 
 def _run_task(task: Any) -> Result:
-    return _chain.run_task(task)
+    return _chain.run_watched(task)
 
 
-def _submitted(pool: ProcessPoolExecutor, tasks: Iterator[Any]) -> Iterator[Future[Result]]:
+def _tasks_or_error(source: Source) -> Iterator[Any]:
     """A bad input fails in its turn, as it does in one process: the job may stop before it."""
     try:
-        yield from (pool.submit(_run_task, task) for task in tasks)
+        yield from source.tasks()
     except MakairaError as error:
-        failed: Future[Result] = Future()
-        failed.set_exception(error)
-        yield failed
+        yield error
 
 
-def results(chain: Chain, source: Source, jobs: int) -> Generator[Result, None, None]:
-    tasks = source.tasks()
-    # The first task runs here in any case, so that forked workers start with their kernels loaded.
-    yield from map(chain.run_task, islice(tasks, 1 if jobs > 1 else None))
-    if jobs == 1:
-        return
+def _in_workers(chain: Chain, source: Source, tasks: Iterator[Any], jobs: int) -> Generator[Result, None, list[Any]]:
+    """Stops at a task that changed a processor, or at an error, and returns the tasks that it has not done."""
     pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"), _start_worker, (chain, source))
-    waiting: deque[Future[Result]] = deque()
+    waiting: deque[tuple[Any, Future[Result] | None]] = deque()
     try:
-        for future in _submitted(pool, tasks):
-            waiting.append(future)
-            if len(waiting) > jobs:
-                yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
+        while True:
+            for task in islice(tasks, jobs + 1 - len(waiting)):
+                waiting.append((task, None if isinstance(task, MakairaError) else pool.submit(_run_task, task)))
+            if not waiting or (future := waiting[0][1]) is None or future.result().changed:
+                return [task for task, _ in waiting]
+            waiting.popleft()
+            yield future.result()
     except BrokenProcessPool:
         raise MakairaError("a worker process was killed, perhaps for lack of memory") from None
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def results(chain: Chain, source: Source, jobs: int) -> Generator[Result, None, None]:
+    """The first task runs here in any case, so that forked workers start with their kernels loaded.
+
+    So does every task in which a processor changes its own attributes, since its `end` runs here.
+    """
+    if jobs == 1:
+        yield from map(chain.run_task, source.tasks())
+        return
+    fresh, left, changes = _tasks_or_error(source), deque[Any](), 0
+
+    def remaining() -> Iterator[Any]:
+        while left:
+            yield left.popleft()
+        # Not `yield from`, which would close `fresh` together with this generator.
+        for task in fresh:  # noqa: UP028
+            yield task
+
+    while (task := next(remaining(), None)) is not None:
+        if isinstance(task, MakairaError):
+            raise task
+        changed = (result := chain.run_watched(task)).changed
+        yield result
+        del result
+        if not changed:
+            left.extendleft(reversed((yield from _in_workers(chain, source, remaining(), jobs))))
+        elif (changes := changes + 1) == 2:
+            ROOT.warning("%s changes from batch to batch, which keeps the job in one process; see Accumulator", changed)

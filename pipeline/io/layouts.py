@@ -14,7 +14,7 @@ from pipeline.events.store import Parameters
 from pipeline.io.metadata import PARAMETER_KINDS
 
 
-def record(cpp_name: str | None, fields: Mapping[str, Content]) -> RecordArray:
+def record(cpp_name: str, fields: Mapping[str, Content]) -> RecordArray:
     """ROOT matches members by name only if the record has its C++ name."""
     return RecordArray(list(fields.values()), list(fields), parameters={"__record__": cpp_name})
 
@@ -51,8 +51,7 @@ def parameter_fields(frames: Sequence[Parameters]) -> dict[str, Content]:
 def _member(collection: Collection, path: str, cpp: str) -> Content:
     if members := collection.type.components.get(cpp):
         fields = {name: _member(collection, f"{path}.{name}", inner) for name, inner in members.items()}
-        # Another model's components start with `::` or, if the file did not name them, with a dot.
-        return record(None if cpp[0] == "." else cpp[2:] if cpp[0] == ":" else f"edm4hep::{cpp}", fields)
+        return record(cpp if collection.type.recipe else f"edm4hep::{cpp}", fields)
     values = collection[path]
     flat = NumpyArray(values.reshape(-1))
     return RegularArray(flat, values.shape[1]) if values.ndim == 2 else flat

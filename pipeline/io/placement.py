@@ -74,24 +74,28 @@ def derive_type(storage: Storage, name: str, podio_name: str, version: int, side
     """A type that today's EDM4hep lacks, from the leaves that hold it."""
     components: dict[str, dict[str, str]] = {}
 
-    def add(members: dict[str, str], path: list[str], cpp: str) -> None:
-        for depth, part in enumerate(path[:-1], 1):
-            members = components.setdefault(members.setdefault(part, "." + ".".join(path[:depth])), {})
-        members[path[-1]] = cpp
+    def add(struct: str, field: str, leaf: str) -> None:
+        *outer, member = leaf.split(".")
+        for part in outer:
+            if not (inner := storage.member_type(struct, part)):
+                raise InputError(f"the file does not name the C++ type of {field}.{part}")
+            components.setdefault(struct, {})[part], struct = inner, inner
+        components.setdefault(struct, {})[member] = number_type(storage, field, leaf)
 
-    parts: dict[str, Any] = {"members": {}, "vectors": {}, "many": {}, "one": {}, "components": components}
     for leaf in _member_leaves(storage, name):
-        add(parts["members"], leaf.split("."), number_type(storage, name, leaf))
+        add(item_type(storage, name), name, leaf)
+    parts: dict[str, Any] = {"members": components.pop(item_type(storage, name), {}), "components": components}
+    parts |= {"vectors": {}, "many": {}, "one": {}}
     lists = list_names(storage, name)
     for member, side in sides.items():
         if holds_references(storage, side):
             parts["many" if member in lists else "one"][member] = ANY
+        elif member in lists and "" in storage.leaves(side):
+            parts["vectors"][member] = number_type(storage, side, "")
         elif member in lists:
+            parts["vectors"][member] = item_type(storage, side)
             for leaf in storage.leaves(side):
-                add(parts["vectors"], [member, *filter(None, leaf.split("."))], number_type(storage, side, leaf))
-            if (component := parts["vectors"].get(member)) in components:  # a vector's items need their C++ name
-                parts["vectors"][member] = cpp = f"::{item_type(storage, side)}"
-                components[cpp] = components.pop(component)
+                add(item_type(storage, side), side, leaf)
     return foreign_type(podio_name.removesuffix("Collection"), podio_name, item_type(storage, name), version, **parts)
 
 

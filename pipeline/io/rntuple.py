@@ -50,6 +50,11 @@ class RNTupleStorage:
         dtype = MEMBER_DTYPES.get(self._ntuple.field_records[field_id].type_name.removeprefix("std::"))
         return np.dtype((dtype, (repetition,))) if dtype is not None and repetition else dtype
 
+    def member_type(self, struct: str, member: str) -> str:
+        records = self._ntuple.field_records
+        found = (r for r in records if r.field_name == member and records[r.parent_field_id].type_name == struct)
+        return next((record.type_name for record in found), "")
+
     def has_strings(self, field: str) -> bool:
         return bool(self.entries and self.counts(field, 0, self.entries).any())
 

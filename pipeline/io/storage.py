@@ -18,6 +18,9 @@ class Storage(Protocol):
     def dtype(self, field: str, leaf: str) -> np.dtype | None:
         """With the shape of a fixed array; None for anything but numbers."""
 
+    def member_type(self, struct: str, member: str) -> str:
+        """The C++ type of a struct's member."""
+
     def counts(self, field: str, start: int, stop: int) -> np.ndarray:
         """Items per entry."""
 

@@ -35,6 +35,10 @@ class TTreeStorage:
         is_numbers = isinstance(form, uproot.AsJagged) and type(form.content) is uproot.AsDtype
         return form.content.to_dtype if is_numbers else None
 
+    def member_type(self, struct: str, member: str) -> str:
+        streamer = self._tree.file.streamer_named(struct)
+        return next((element.typename for element in getattr(streamer, "elements", ()) if element.name == member), "")
+
     def has_strings(self, field: str) -> bool:
         baskets = map((branch := self._fields[field]).basket, range(branch.num_baskets))
         return any(len(basket.data) > _EMPTY_VECTOR_BYTES * basket.num_entries for basket in baskets)
