@@ -12,4 +12,4 @@ processors:
     thin: true
   Writer:
     type: EventWriter
-    collections: ["Overlaid*", OverlayDistance]
+    collections: [HitMCLinks, TrackMCLinks, OverlayDistance]

@@ -1,5 +1,6 @@
-# Trains the Reclusterer's network on files from ild-overlay; docs/particle-flow.md has the recipe. Needs the extra "ml".
-include: [chains/reconstruction.yaml, chains/overlaid.yaml]
+# Trains the Reclusterer's network on files from ild-label and ild-overlay. It needs the extra "ml".
+# docs/particle-flow.md has the recipe.
+include: chains/reconstruction.yaml
 constants:
   detector: ILD_l2_v02
   output: reclusterer.npz

@@ -58,12 +58,10 @@ class HitProcessor(DetectorProcessor):
         None, "The calorimeters whose hits are used; null is all.", min_length=1, constant="calorimeters"
     )
 
-    hit_prefix: str = Parameter("", "Put before the names of the hits, such as Overlay's.", constant="hit_prefix")
-
     @cached_property
     def sources(self) -> list[Source]:
         return [
-            Source(self.hit_prefix + name, calorimeter, part)
+            Source(name, calorimeter, part)
             for calorimeter in sorted(set(self.calorimeters or self.geometry.calorimeters), key=CALORIMETERS.index)
             for part in self.geometry.calorimeter(calorimeter).parts
             for name in (part.hits, part.gap_hits)

@@ -12,6 +12,7 @@ from processors.reclustering.features import CANDIDATES
 from processors.reclustering.graph import Graph
 from processors.reclustering.network import HADRON_CHOICE, NEVER, PHOTON_CHOICE, Verdict, verdicts
 
+_NARROW = {"neutral": 3, "scale": 1}
 _ENCODED = {"fragment1": "fragments", "track1": "tracks", "pair1": "pairs", "option1": "candidate_features"}
 
 
@@ -41,7 +42,7 @@ class TorchOperations(nn.Module):
         if name in self.norms:
             inputs = (inputs - self.norms[name][0]) / self.norms[name][1]
         hidden = 2 * self.width if name.endswith(("fragment1", "track1")) else self.width
-        outputs = self._layer(name, inputs, 3 if name.endswith("neutral") else hidden)
+        outputs = self._layer(name, inputs, _NARROW.get(name.rpartition(".")[2], hidden))
         return outputs.relu() if relu else outputs
 
     def edges(
@@ -125,6 +126,14 @@ def loss_of(verdict: Verdict, truth: Verdict, graph: Graph, events: Tensor, coun
     return ((graph.energy * (0.5 * which + whether)).sum() + 0.1 * pairs) / (100 * count) + 3 * error / count
 
 
+def scale_loss(verdict: Verdict, truth: Verdict, graph: Graph, count: int) -> Tensor:
+    """How far the energies of each track's true fragments are from adding up to its own."""
+    shares = (truth.choices[:, :CANDIDATES] * verdict.energy[:, None]).flatten()
+    sums = torch.zeros_like(graph.expected).index_add(0, graph.candidates.clamp(min=0).flatten(), shares)
+    chi = (sums - graph.expected) / (0.6 * (graph.expected + 0.2).sqrt())
+    return (torch.log1p(chi**2) * graph.expected).sum() / (300 * count)
+
+
 class Schedule(NamedTuple):
     width: int
     rounds: int
@@ -155,9 +164,10 @@ def train(examples: Sequence[Example], schedule: Schedule, log: logging.Logger) 
         total = torch.zeros((), device=device)
         for chosen in np.array_split(shuffler.permutation(len(examples)), steps):
             graph, truth, events = collate([examples[i] for i in chosen], device)
-            losses = [loss_of(v, truth, graph, events, len(chosen)) for v in verdicts(ops, graph, schedule.rounds)]
+            rounds = list(verdicts(ops, graph, schedule.rounds))
+            losses = [loss_of(verdict, truth, graph, events, len(chosen)) for verdict in rounds]
             optimiser.zero_grad()
-            (losses[-1] + 0.15 * sum(losses[:-1])).backward()
+            (losses[-1] + 0.15 * sum(losses[:-1]) + scale_loss(rounds[-1], truth, graph, len(chosen))).backward()
             nn.utils.clip_grad_norm_(ops.parameters(), 1.0)
             optimiser.step()
             rate.step()

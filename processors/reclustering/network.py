@@ -47,6 +47,7 @@ class Operations(Protocol):
 class Verdict(NamedTuple):
     choices: Any  # (fragments, choices): the share of its energy that is expected to belong to each
     together: Any  # (fragments, neighbours): the chance that two are of one particle
+    energy: Any  # each fragment's, on the scale of the tracks' momenta
 
 
 def _bounded(value: Any) -> Any:
@@ -55,13 +56,14 @@ def _bounded(value: Any) -> Any:
 
 def verdicts(ops: Operations, graph: Graph, rounds: int) -> Iterator[Verdict]:
     """The verdict after each round."""
-    energy, expected = graph.energy[:, None], graph.expected[:, None]
     state = ops.dense("fragment2", ops.dense("fragment1", graph.fragments, True))
+    # From the fragment alone: one that knew its track could always claim to match it.
+    energy, expected = graph.energy[:, None] * 3 * ops.sigmoid(ops.dense("scale", state) - 0.5), graph.expected[:, None]
     tracks = ops.dense("track2", ops.dense("track1", graph.tracks, True))
     pairs = ops.dense("pair2", ops.dense("pair1", graph.pairs, True))
     options = ops.dense("option2", ops.dense("option1", graph.candidate_features, True))
     no_pair, no_option = ops.padding(graph.neighbours), ops.padding(graph.candidates)
-    weight = (energy + 0.02) ** 0.5
+    weight = (graph.energy[:, None] + 0.02) ** 0.5
     neighbour_weight = weight[graph.neighbours, 0]
     sigma = 0.6 * (expected + 0.2) ** 0.5
     option_sigma, option_expected = sigma[graph.candidates, 0], expected[graph.candidates, 0]
@@ -96,4 +98,4 @@ def verdicts(ops: Operations, graph: Graph, rounds: int) -> Iterator[Verdict]:
 
         without = assigned[graph.candidates, 0] - chance * energy - option_expected
         messages, choices = choose(f"{step}.option", votes, without)
-        yield Verdict(choices, together)
+        yield Verdict(choices, together, energy[:, 0])

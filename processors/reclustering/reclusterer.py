@@ -49,7 +49,9 @@ class Reclusterer(GraphProcessor):
 
     def judge(self, graph: Graph, offsets: np.ndarray, track_offsets: np.ndarray) -> Verdict:
         count = len(graph.energy)
-        whole = Verdict(np.empty((count, CANDIDATES + 3), np.float32), np.empty(graph.neighbours.shape, np.float32))
+        whole = Verdict(
+            *(np.empty(shape, np.float32) for shape in ((count, CANDIDATES + 3), graph.neighbours.shape, count))
+        )
         events = np.unique(np.searchsorted(offsets, np.append(np.arange(0, count, _CHUNK), count)))
         for start, stop in pairwise(events):
             part = graph.part(offsets[start], offsets[stop], track_offsets[start], track_offsets[stop])

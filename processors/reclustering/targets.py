@@ -29,4 +29,4 @@ def true_verdict(graph: Graph, members: Members, energies: np.ndarray, truth: Tr
     wanted = graph.neighbours * span + main[:, None]
     found = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
     together = np.where(keys[found] == wanted, shares[found], 0)
-    return Verdict(choices.reshape(count, CANDIDATES + 3).astype(np.float32), together.astype(np.float32))
+    return Verdict(choices.reshape(count, CANDIDATES + 3).astype(np.float32), together.astype(np.float32), graph.energy)

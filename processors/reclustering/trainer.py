@@ -61,7 +61,8 @@ class ReclustererTrainer(GraphProcessor, TruthProcessor, Accumulator):
     def end(self) -> dict[str, Any]:
         from processors.reclustering.learning import Example, Schedule, train
 
-        examples = [Example(Graph(*tables[:-2]), Verdict(*tables[-2:])) for tables in self.total["events"]]
+        split = len(Graph._fields)
+        examples = [Example(Graph(*tables[:split]), Verdict(*tables[split:])) for tables in self.total["events"]]
         if len(examples) < _MIN_EVENTS:
             raise InputError(f"training needs at least {_MIN_EVENTS} events with hits, but got {len(examples)}")
         schedule = Schedule(*(getattr(self, name) for name in Schedule._fields))

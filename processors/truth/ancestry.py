@@ -56,9 +56,9 @@ def link_targets(batch: Batch, links: str, sources: list[str], target: str) -> n
 class TruthProcessor(FlowProcessor):
     """A processor that knows whose each hit and each track is."""
 
-    particles: str = Input("MCParticle", "MCParticles", "The simulated particles.", constant="particles")
-    hit_links: str = Input("CaloHitMCParticleLink", "HitMCLinks", "From HitTruthLinker.", constant="hit_links")
-    track_links: str = Input("TrackMCParticleLink", "TrackMCLinks", "Each track's particle.", constant="track_links")
+    particles: str = Input("MCParticle", "MCParticles", "The simulated particles.")
+    hit_links: str = Input("CaloHitMCParticleLink", "HitMCLinks", "From HitTruthLinker.")
+    track_links: str = Input("TrackMCParticleLink", "TrackMCLinks", "Each track's particle.")
 
     def inputs(self) -> list[Port]:
         return [port for port in super().inputs() if self.charged or port.name != self.track_links]

@@ -19,31 +19,38 @@ class Overlay(HitProcessor):
 
     The second event is only turned and mirrored as the detector's symmetry allows, so its showers stay exact. Hits in
     one cell merge: energies add, and the higher of two threshold levels stays. Both events need MCParticles, Tracks,
-    TrackMCLinks and HitMCLinks; these and the hits come out again with `prefix` before their names.
+    TrackMCLinks and HitMCLinks; the mixture takes over these names and those of the hits.
     """
 
     file: Path = DataFile("data", help="Digitised events to choose from. They are held in memory.", constant="overlay")
-    prefix: str = Parameter("Overlaid", "Put before the names of the outputs.", min_length=1)
+    prefix: str = Parameter("Single", "Put before the names of the first event's own collections.", min_length=1)
     distance: float = Parameter(100.0, "Wanted distance of the two first particles at the face.", unit="mm", ge=0)
     tolerance: float = Parameter(20.0, "Any event this near it may be drawn; if none is, the nearest.", unit="mm", ge=0)
     energy: tuple[float, float] = Parameter((0, 1e9), "Range of the added first particle's energy.", unit="GeV")
     thin: bool = Parameter(False, "Keep a random share of one event's primaries, and the other share of the other's.")
     distances: str = Output("float", "OverlayDistance", "The distance that each event got.")
 
-    def inputs(self) -> list[Port]:
+    @property
+    def _mixed(self) -> list[Port]:
         return super().inputs() + [Port(name, kind) for name, kind in TRUTH_TYPES.items()]
 
+    def renames(self) -> dict[str, str]:
+        return {port.name: self.prefix + port.name for port in self._mixed}
+
+    def inputs(self) -> list[Port]:
+        return [Port(self.prefix + port.name, port.type) for port in self._mixed]
+
     def outputs(self) -> list[Port]:
-        return super().outputs() + [Port(self.prefix + port.name, port.type) for port in self.inputs()]
+        return super().outputs() + self._mixed
 
     def init(self) -> None:
         with closing(EventFile(self.file)) as file:
             self.check_input(file.origin)
-            if missing := [port.name for port in self.inputs() if port.name not in file.origin.types]:
+            if missing := [port.name for port in self._mixed if port.name not in file.origin.types]:
                 raise SteeringError(f"{self.file} lacks {', '.join(missing)}; make it with ild-label")
             stored = file.read(0, file.entries)
-            self._stock = Batch.of({port.name: stored.stored(port.name).loaded() for port in self.inputs()})
-        points, energies = self._impacts(self._stock)
+            self._stock = Batch.of({port.name: stored.stored(port.name).loaded() for port in self._mixed})
+        points, energies = self._impacts(self._stock.collection(PARTICLES))
         self._usable = np.flatnonzero((energies >= self.energy[0]) & (energies <= self.energy[1]))
         if not len(self._usable):
             raise SteeringError(f"no event of {self.file} has a first particle of {list(self.energy)} GeV")
@@ -52,12 +59,11 @@ class Overlay(HitProcessor):
         x, y, z = points[self._usable][event].T
         self._points = self._moves.of_vectors(x, y, z, move)
 
-    def _impacts(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
+    def _impacts(self, particles: Collection) -> tuple[np.ndarray, np.ndarray]:
         """Where each event's first particle is headed on the calorimeter's face, and its energy."""
-        particles = batch.collection(PARTICLES)
         if not particles.counts.all():
             raise InputError(f"an event has no {PARTICLES}, and so no direction to overlay on")
-        first = particles.take(particles.offsets[:-1], np.arange(len(batch) + 1))
+        first = particles.take(particles.offsets[:-1], np.arange(len(particles.offsets)))
         vertex, momentum = (np.column_stack(first.xyz(member)) for member in ("vertex", "momentum"))
         charge = np.where(np.abs(first["charge"]) >= 1, first["charge"], 1e-4)  # a quark's jet goes straight
         path = helix.from_momentum(vertex, momentum, charge, self.geometry.field or 1e-4)
@@ -78,18 +84,21 @@ class Overlay(HitProcessor):
         return np.concatenate(stays) | (not self.thin)
 
     def process(self, batch: Batch) -> dict[str, Collection]:
-        generators = [np.random.default_rng(key) for key in batch.random_keys(*(s.name for s in self.sources))]
-        drawn = np.array([*map(self._draw, self._impacts(batch)[0], generators)]).reshape(-1, 2)
+        own = batch.collection(self.prefix + PARTICLES)
+        generators = [
+            np.random.default_rng(key) for key in batch.random_keys(*(self.prefix + s.name for s in self.sources))
+        ]
+        drawn = np.array([*map(self._draw, self._impacts(own)[0], generators)]).reshape(-1, 2)
         event, move = np.divmod(drawn[:, 0].astype(int), len(self._moves.angle))
         added = self._stock.take(self._usable[event])
-        stays = self._chances([side.collection(PARTICLES).counts for side in (batch, added)], generators)
+        stays = self._chances([own.counts, added.collection(PARTICLES).counts], generators)
         mixture = Mixture(batch, added, Moves(*(values[move] for values in self._moves)), stays, self.prefix)
         distances = Collection.of("float", np.arange(len(batch) + 1), {"value": drawn[:, 1]})
         return (
             mixture.tracks()
             | mixture.hits(self.sources, self.geometry)
             | {
-                mixture.particles.name: mixture.particles,
+                PARTICLES: mixture.particles,
                 self.distances: distances,
             }
         )
