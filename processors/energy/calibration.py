@@ -11,10 +11,10 @@ from pipeline import Batch, DataFile
 from pipeline.steering.yaml_file import load_model
 from processors.detector.description import Data
 from processors.detector.hits import HitProcessor
+from processors.digitization.simulated import SETTINGS
 from processors.energy.density import Density, Photons
 from processors.energy.formulas import Formulas
 
-SETTINGS = "DigitizerSettings"
 Method = Literal["linear", "quadratic", "split", "polynomial", "density"]
 CorrectionMethod = Literal["none", "paper", "power"]
 Settings = dict[str, dict[str, Any]]  # of each calorimeter's digitiser

@@ -1,0 +1,128 @@
+"""Measuring linearity and resolution against the generator's truth."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pipeline import Accumulator, Batch, Collection, Input, InputError, OutputFile, Parameter, SteeringError
+from processors.analysis.export import check_suffix, write_table
+from processors.analysis.results import ENERGY, Binning, Measurement, Row, Series
+from processors.analysis.samples import OTHER, Generated, generated
+from processors.detector.description import DetectorProcessor
+
+
+def summed_energy(pfos: Collection) -> np.ndarray:
+    return np.bincount(pfos.events, pfos.finite("energy"), len(pfos.counts))
+
+
+def subset(truth: Generated, rows: np.ndarray) -> Generated:
+    return Generated(*(column[rows] for column in truth))
+
+
+class Study(DetectorProcessor, Accumulator):
+    """The base of analyses that compare summed PFO energies with the truth. It writes their table and report."""
+
+    particles: str = Input("MCParticle", "MCParticles", "The simulated particles.")
+    report: Path = OutputFile("study.html", "The page with all plots; --output sets it.", constant="output")
+    table: Path | None = OutputFile(None, "Every figure, as .json or .csv; null is the report's name with .json.")
+    regions: dict[str, tuple[float, float]] = Parameter(
+        {"barrel": (0, 0.7), "endcap": (0.8, 0.95)}, "Ranges of |cos θ|; the first two are compared.", min_length=1
+    )
+    particle_edges: list[float] = Parameter(
+        [0.3, 0.7, 1.5, 3.5, 7, 14, 28, 56, 112, 224], "Bins for particles with no common beam energy.", unit="GeV"
+    )
+    dijet_edges: list[float] = Parameter([22, 45, 70, 110, 160, 240, 350], "Likewise for dijets.", unit="GeV")
+    cos_theta_edges: list[float] = Parameter([0, 0.14, 0.28, 0.42, 0.56, 0.7, 0.8, 0.9, 0.95], "Bins of |cos θ|.")
+    min_events: int = Parameter(50, "Points with fewer events are left out.", ge=10)
+    replicas: int = Parameter(100, "Of the bootstrap that gives the errors.", ge=20, le=5000)
+    reaching_only: bool = Parameter(False, "Leave out single particles that decay or interact in the tracker.")
+    baseline: str | None = Parameter(None, "The series over which the others' gain is given; null is the first.")
+
+    def __init__(self, name: str | None = None, /, **settings: Any) -> None:
+        super().__init__(name, **settings)
+        self.table = self.table or self.report.with_name(f"{self.report.stem}.json")
+
+    def series(self) -> list[Series]:
+        raise NotImplementedError
+
+    def energies(self, batch: Batch) -> list[np.ndarray]:
+        """Of each series, per event."""
+        raise NotImplementedError
+
+    def extra_rows(self, sample: str, rows: np.ndarray, truth: Generated) -> list[Row]:
+        """Further figures of a sample, whose events are these `rows` of the job's."""
+        return []
+
+    def init(self) -> None:
+        assert self.table
+        check_suffix(self.report, ".html", ".htm")
+        check_suffix(self.table, ".json", ".csv")
+        edges = self.particle_edges, self.dijet_edges, self.cos_theta_edges
+        if any((np.diff(values) <= 0).any() for values in (*edges, *self.regions.values())):
+            raise SteeringError("the edges of bins and regions must rise")
+        if self.baseline not in (None, *(methods := dict.fromkeys(series.method for series in self.series()))):
+            raise SteeringError(f"the baseline '{self.baseline}' is none of {', '.join(methods)}")
+        self.binning = Binning(self.regions, *edges, self.min_events, self.replicas)
+
+    def collect(self, batch: Batch) -> dict[str, Any]:
+        truth = generated(batch.collection(self.particles), self.geometry)
+        columns = truth._asdict() | {"energies": np.column_stack(self.energies(batch))}
+        return {name: [column] for name, column in columns.items()}
+
+    def gathered(self, name: str) -> np.ndarray:
+        return np.concatenate(self.total[name])
+
+    def end(self) -> Mapping[str, Any]:
+        from processors.analysis.report import page, with_error
+
+        truth, energies = Generated(*map(self.gathered, Generated._fields)), self.gathered("energies")
+        results: list[Row] = []
+        summary: dict[str, Any] = {}
+        for sample, rows in truth.samples():
+            rows = rows[truth.reaches[rows]] if self.reaching_only else rows
+            summary[f"{sample}: events"] = len(rows)
+            if len(rows):
+                by_series = dict(zip(self.series(), energies[rows].T, strict=True))
+                results += Measurement(sample, subset(truth, rows), by_series, self.binning).rows(self.baseline)
+                results += self.extra_rows(sample, rows, subset(truth, rows))
+        if others := int(np.sum(truth.species == OTHER)):
+            summary["left out, as neither single particles nor dijets"] = others
+        if not any(row.quantity == "Mean90 linearity" for row in results):
+            found = "".join(f"; {key}: {count}" for key, count in summary.items())
+            raise InputError(f"too few events: no energy and region has min_events = {self.min_events}{found}")
+        assert self.table
+        columns = dict(zip(Row._fields, map(list, zip(*results, strict=True)), strict=True))
+        write_table(columns, self.table, self.job.outputs.draft(self.table))
+        self.job.outputs.draft(self.report).write_text(page(results, self.job.steering), encoding="utf-8")
+
+        first = self.series()[0]
+        shown = [series for series in self.series() if series[:2] == first[:2]][-1]
+        for row in results:
+            is_headline = row.quantity in ("Mean90 linearity", "JER", "RMS90 resolution")
+            if is_headline and row.axis == ENERGY and (row.group, row.flow, row.method) == shown:
+                key = f"{row.sample}, {row.region}, {row.x:.3g} GeV, {row.method}"
+                text = f"{row.quantity} {with_error(row.value, row.error)} %"
+                summary[key] = f"{summary[key]}, {text}" if key in summary else text
+        return summary | {"report": str(self.report), "table": str(self.table)}
+
+
+class Performance(Study):
+    """Measures the linearity and resolution of single particles and the jet energy resolution of dijets.
+
+    It tells the kinds of event apart by their truth, and writes every figure with its error and a page of plots.
+    """
+
+    pfos: list[str] = Input("ReconstructedParticle", ["PFOs"], "The collections to measure and compare.")
+
+    def init(self) -> None:
+        if not self.pfos or len(set(self.pfos)) < len(self.pfos):
+            raise SteeringError("pfos must name one collection or more, each once")
+        super().init()
+
+    def series(self) -> list[Series]:
+        return [Series("collections", "", name) for name in self.pfos]
+
+    def energies(self, batch: Batch) -> list[np.ndarray]:
+        return [summed_energy(batch.collection(name)) for name in self.pfos]

@@ -1,0 +1,71 @@
+"""The results as one self-contained HTML page."""
+
+import base64
+import io
+import math
+from collections.abc import Callable, Iterator, Sequence
+from html import escape
+
+from processors.analysis.plots import Plot, distinct, draw, plots_of, select, y_label
+from processors.analysis.results import NO_AXIS, Row
+
+_HEAD = """<!DOCTYPE html>
+<html lang="en"><head><meta charset="utf-8"><title>Energy reconstruction</title><style>
+body {font-family: sans-serif; max-width: 75em; margin: 1em auto; padding: 0 1em}
+img {max-width: 100%} table {border-collapse: collapse; margin: 1em 0} caption {text-align: left; font-weight: bold}
+td, th {padding: 0.2em 0.7em; text-align: right; border-bottom: 1px solid #ddd} th:first-child {text-align: left}
+pre {white-space: pre-wrap}
+</style></head><body><h1>Energy reconstruction</h1>
+<p>Energies are sums over an event's PFOs. The Gaussian is fitted to the whole distribution, then again within ±1.5σ.
+Mean90 and RMS90 are of the smallest interval with 90 % of the events. The slope is d ln(Mean90) / d ln(true energy).
+S and C are from the fit of S/√E ⊕ C, with E in GeV. Errors are statistical, from a bootstrap in which all methods
+share their events, so a difference is known better than its two terms. Points are drawn slightly apart.</p>
+"""
+
+
+def with_error(value: float, error: float) -> str:
+    """Rounded to two digits of the error."""
+    digits = min(max(1 - math.floor(math.log10(error)), 0), 4) if error > 0 else 2
+    return f"{value:.{digits}f} ± {error:.{digits}f}"
+
+
+def _table(caption: str, rows: Sequence[Row], line: Callable[[Row], str], column: Callable[[Row], str]) -> str:
+    cells = {(line(row), column(row)): with_error(row.value, row.error) for row in rows}
+    lines, columns = (list(dict.fromkeys(names)) for names in zip(*cells, strict=True))
+
+    def cell(name: str, key: str) -> str:
+        return cells.get((name, key), "")
+
+    head = "".join(f"<th>{escape(name)}</th>" for name in ["", *columns])
+    body = "".join(
+        f"<tr><th>{escape(name)}</th>{''.join(f'<td>{cell(name, key)}</td>' for key in columns)}</tr>" for name in lines
+    )
+    return f"<table><caption>{escape(caption)}</caption><tr>{head}</tr>{body}</table>"
+
+
+def _plot(plot: Plot) -> Iterator[str]:
+    draw(plot, image := io.BytesIO())
+    yield f'<img alt="{escape(plot.title)}" src="data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}">'
+    yield "<details><summary>Numbers</summary>"
+    for panel in plot.panels:
+        caption = y_label(panel[0], plot.curve(plot.panels[0][0]))
+        ordered = sorted(panel, key=lambda row: row.x or 0)
+        yield _table(caption, ordered, lambda row: f"{row.x:.3g} ({row.events} events)", plot.curve)
+    yield "</details>"
+
+
+def page(rows: Sequence[Row], steering: str) -> str:
+    samples = [sample for (sample,) in distinct(rows, "sample")]
+    links = (f'<a href="#sample{i}">{escape(sample)}</a>' for i, sample in enumerate(samples))
+    parts = [_HEAD, f"<p>{' · '.join(links)}</p>"]
+    for i, sample in enumerate(samples):
+        parts.append(f'<h2 id="sample{i}">{escape(sample)}</h2>')
+        for plot in plots_of(select(rows, sample=sample)):
+            parts += _plot(plot)
+        overall = select(rows, sample=sample, axis=NO_AXIS)
+        for group, flow in distinct(overall, "group", "flow"):
+            caption = f"{group}, {flow} particle flow, over all energies (%)" if flow else group
+            own = select(overall, group=group, flow=flow)
+            parts.append(_table(caption, own, lambda r: f"{r.region} {r.quantity}".strip(), lambda r: r.method))
+    parts.append(f"<h2>The job</h2><details><summary>Steering</summary><pre>{escape(steering)}</pre></details>")
+    return "\n".join([*parts, "</body></html>\n"])
