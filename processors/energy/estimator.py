@@ -47,7 +47,7 @@ class EnergyEstimator(CalibratedProcessor):
 
     def init(self) -> None:
         self._method = self.method or self.constants.method
-        self._mismatches: list[str] = []
+        self._mismatches: tuple[str, ...] = ()  # each is logged once by the process that meets it
         held = self.constants.density if self._method == "density" else self.constants.formulas
         if self.is_semi_digital and not held:
             raise SteeringError(f"the calibration {self.calibration.stem} has no constants for {self._method}")
@@ -87,7 +87,7 @@ class EnergyEstimator(CalibratedProcessor):
         if correction != self.constants.correction:
             found.append(f"the correction {self.constants.correction}, not {correction}")
         for mismatch in (text for text in found if text not in self._mismatches):
-            self._mismatches.append(mismatch)
+            self._mismatches += (mismatch,)
             self.log.warning("%s: the calibration %s was made for %s", self.name, self.calibration.stem, mismatch)
 
     def end(self) -> dict[str, Any]:
