@@ -74,7 +74,8 @@ def assemble(
     roots, leaders, particles = full(count, 0), full(count, -1), full(count, -1)
     neutral, expected, shares, leads = np.empty(count), np.empty(count), np.empty(count), np.empty(count)
     for i in range(count):
-        neutral[i] = verdict.choices[i, PHOTON_CHOICE] + verdict.choices[i, HADRON_CHOICE]
+        has_candidates = candidates[i, 0] >= 0
+        neutral[i] = verdict.choices[i, PHOTON_CHOICE] + verdict.choices[i, HADRON_CHOICE] if has_candidates else 1.0
         roots[i], expected[i], shares[i], leads[i] = i, neutral[i] * energy[i], 1.0, 0.0
     for event in range(len(offsets) - 1):
         _join_neutrals(verdict, neighbours, neutral, expected, limits, offsets[event], offsets[event + 1], roots)

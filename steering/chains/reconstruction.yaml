@@ -1,7 +1,7 @@
 # Particle flow, from digitised hits and tracks to PFOs.
 include: energy.yaml
 constants:
-  reconstruction: [TrackSelection, Photons, Clustering, Reclustering, Angles, Energy, Particles]
+  reconstruction: [TrackSelection, Photons, Clustering, Reclustering, Leptons, Angles, Energy, Particles]
 processors:
   TrackSelection:
     type: TrackSelector
@@ -14,8 +14,11 @@ processors:
     clusters: null   # Reclustering makes them; without it, name them Showers
   Reclustering:
     type: Reclusterer
+  Leptons:
+    type: LeptonIdentifier
   Particles:
     type: PFOBuilder
+    charged: IdentifiedParticles
   Summary:
     type: PFOSummary
   Writer:
