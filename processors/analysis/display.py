@@ -12,7 +12,7 @@ from processors.tracking import helix
 from processors.truth.ancestry import TruthProcessor
 
 Colouring = Literal["threshold", "cluster", "truth"]
-_TRACK_POINTS = 100
+_TRACK_POINTS = 400
 
 
 def track_lines(first: np.ndarray, last: np.ndarray, face: np.ndarray) -> np.ndarray:

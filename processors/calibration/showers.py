@@ -5,12 +5,13 @@ from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from pipeline import Batch
 from pipeline.events.offsets import owners
 from processors.clustering.clusters import Members, centres_and_energies
 from processors.energy.angular import MAX_ANGLE, Crossings, find_crossings, nearness
-from processors.energy.density import Neighbourhood, density_sums, tallies
+from processors.energy.density import Neighbourhood, density_sums, tally
 from processors.particles import NEUTRON, PHOTON
 from processors.tables import group
 from processors.truth.ancestry import TruthProcessor
@@ -31,7 +32,8 @@ class Showers:
     from_tracker: np.ndarray  # not from a gun inside the calorimeter
     starts_in_ecal: np.ndarray
     nominal: np.ndarray  # the energy of its hits, by calorimeter
-    ecal: np.ndarray  # energy and hits in the barrel, then in the endcaps
+    ecal_hits: np.ndarray
+    endcap_share: np.ndarray
     counts: np.ndarray  # N1, N2 and N3, uncorrected
     paper_counts: np.ndarray
     outer_hits: np.ndarray
@@ -67,8 +69,6 @@ class Probe:
 
 
 def _isolated(centres: np.ndarray, events: np.ndarray, distance: float) -> np.ndarray:
-    from scipy.spatial import KDTree
-
     points = np.column_stack([centres, 2 * (distance + 1) * events])
     return KDTree(points).query_ball_point(points, distance, return_length=True) == 1
 
@@ -89,7 +89,7 @@ def measure_showers(processor: TruthProcessor, batch: Batch, probe: Probe) -> Sh
     owner = processor.truth(batch).owner
     makers = np.unique(owner[owner >= 0])
     members = Members(*group(np.where(owner < 0, -1, np.searchsorted(makers, owner)), len(makers)))
-    centres, nominal = centres_and_energies(hits, members)
+    centres = centres_and_energies(hits, members)[0]
     end = [axis[makers] for axis in particles.xyz("endpoint")]
     wanted = np.isin(np.abs(particles["PDG"][makers]), (PHOTON, K0L, NEUTRON)) & ~geometry.front.encloses(*end)
     wanted &= particles["generatorStatus"][makers] == 1
@@ -97,7 +97,6 @@ def measure_showers(processor: TruthProcessor, batch: Batch, probe: Probe) -> Sh
 
     momentum, mass = np.column_stack(particles.xyz("momentum"))[makers], particles.finite("mass")[makers]
     size, crossings = np.linalg.norm(momentum, axis=1), find_crossings(processor, batch, members)
-    counts, ecal = tallies(hits, members, geometry.front.endcap_z)
     return Showers(
         pdg=particles["PDG"][makers],
         energy=np.hypot(size, mass),
@@ -105,9 +104,7 @@ def measure_showers(processor: TruthProcessor, batch: Batch, probe: Probe) -> Sh
         cos_theta=np.abs(momentum[:, 2]) / size.clip(1e-30),
         from_tracker=geometry.front.encloses(*particles.xyz("vertex"))[makers],
         starts_in_ecal=geometry.calorimeter("hcal").encloses(*end) & ("ecal" in geometry.calorimeters),
-        nominal=nominal,
-        ecal=ecal,
-        counts=counts,
+        **tally(hits, members, geometry.front.endcap_z)._asdict(),
         paper_counts=crossings.counts(len(makers), crossings.paper),
         outer_hits=crossings.counts(len(makers), crossings.to_back < probe.outer_shell).sum(axis=1),
         angles=_angle_table(crossings, len(makers), probe),

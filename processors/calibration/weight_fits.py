@@ -79,24 +79,29 @@ def fit_weights(what: str, terms: np.ndarray, target: np.ndarray, sigma: np.ndar
     return Fit(fit.values[:-1], fit.errors[:-1], float(np.mean(pulls**2)), fit.showers)
 
 
-def fit_response(signal: np.ndarray, energy: np.ndarray, sigma: np.ndarray, knee: float) -> Response:
+def fit_response(signal: np.ndarray, showers: Showers, sigma: np.ndarray, knee: float) -> tuple[Response, Record]:
     """Least squares would pull the result towards the middle of the spectrum. This makes it right on average at
-    each true energy: the residuals must not correlate with any of three functions of it."""
-    shapes = np.column_stack([energy, energy * np.log(energy), energy / (energy + knee)]) / sigma[:, None]
-    shapes = np.linalg.qr(shapes)[0]
+    each true energy and in each region: the residuals must not correlate with a few functions of those."""
+    energy, share = showers.energy, showers.endcap_share
+    names = ["scale", "power", "offset"] + ["endcap"] * bool(min(np.sum(share > 0.5), np.sum(share < 0.5)) >= 50)
+    shapes = np.column_stack([energy, energy * np.log(energy), energy / (energy + knee), energy * share])
+    shapes = np.linalg.qr(shapes[:, : len(names)] / sigma[:, None])[0]
+    values, *bounds = np.array([[1, 1, 0.1, 1], [0.1, 0.9, 0, 0.5], [10, 1.1, knee, 2]])[:, : len(names)]
 
     def response(values: np.ndarray) -> Response:
-        return Response(scale=values[0], power=values[1], offset=values[2], knee=knee)
+        return Response(knee=knee, **dict(zip(names, values, strict=True)))
 
-    def correlations(values: np.ndarray, core: np.ndarray) -> np.ndarray:
-        return shapes.T @ (core * (response(values)(signal) - energy) / sigma)
+    def pulls(values: np.ndarray, core: np.ndarray) -> np.ndarray:
+        return core * (response(values)(signal, share) - energy) / sigma
 
-    values, core = np.array([1.0, 1.0, 0.1]), np.ones(len(energy), bool)
+    core = np.ones(len(energy), bool)
     for _ in range(4):
-        values = optimize.least_squares(correlations, values, bounds=((0.1, 0.9, 0), (10, 1.1, knee)), args=(core,)).x
+        result = optimize.least_squares(lambda v, c: shapes.T @ pulls(v, c), values, bounds=bounds, args=(core,))
         # Below a few GeV the tails are physics (neutrons against antineutrons), not leakage.
-        core = np.abs(response(values)(signal) - energy) < TAIL * np.maximum(sigma, knee)
-    return response(values)
+        values, core = result.x, np.abs(response(result.x)(signal, share) - energy) < TAIL * np.maximum(sigma, knee)
+    jacobian = optimize.approx_fprime(values, pulls, 1e-7, core)
+    errors = uncertainties("response", jacobian, shapes, pulls(values, core))
+    return response(values), {"response": dict(zip(names, errors, strict=True))}
 
 
 def fit_density(
@@ -118,22 +123,17 @@ def fit_density(
     def arranged(values: np.ndarray) -> Record:
         return dict(zip(TERMS, values[:-1].reshape(-1, KNOTS).tolist(), strict=True)) | {"muon_energy": values[-1]}
 
-    response = fit_response(terms @ values, showers.energy, sigma, HADRON_KNEE)
+    # Showers of a gun inside the calorimeter lose nothing before it, so they set the scale only if they must.
+    usual = showers.from_tracker | (showers.from_tracker.mean() < 0.25)
+    response, response_errors = fit_response((terms @ values)[usual], showers[usual], sigma[usual], HADRON_KNEE)
     density = Density(ecal=probe.ecal, hcal=probe.hcal, response=response, **arranged(values))
-    return density, summary(fit, arranged(errors))
+    return density, summary(fit, arranged(errors) | response_errors)
 
 
 def fit_photons(showers: Showers) -> tuple[Photons, Record]:
-    """A region that the photons miss takes the other's weights."""
-    regions, sigma = showers.ecal.reshape(-1, 2, 2), photon_sigma(showers.energy)
-    apart = (np.count_nonzero(regions[:, :, 0] > showers.energy[:, None] / 2, axis=0) >= 50).all()
-    terms = showers.ecal if apart else regions.sum(axis=1)
-    # So few photons reach the HCAL that its nominal energy is taken as it is.
-    hcal = showers.nominal[:, HCAL]
-    fit = fit_weights("photon", terms, showers.energy - hcal, sigma, np.zeros(terms.shape[1]))
-    response = fit_response(terms @ fit.values + hcal, showers.energy, sigma, PHOTON_KNEE)
-
-    def arranged(values: np.ndarray) -> Record:
-        return {"barrel": values[:2].tolist(), "endcap": values[-2:].tolist()}
-
-    return Photons(**arranged(fit.values), hcal_energy=1, response=response), summary(fit, arranged(fit.errors))
+    terms, sigma = np.column_stack([showers.nominal[:, ECAL], showers.ecal_hits]), photon_sigma(showers.energy)
+    hcal, names = showers.nominal[:, HCAL], ("ecal_energy", "ecal_hits")
+    fit = fit_weights("photon", terms, showers.energy - hcal, sigma, np.array([MIN_WEIGHT, 0]))
+    response, response_errors = fit_response(terms @ fit.values + hcal, showers, sigma, PHOTON_KNEE)
+    photons = Photons(response=response, **dict(zip(names, fit.values, strict=True)))
+    return photons, summary(fit, dict(zip(names, fit.errors, strict=True)) | response_errors)

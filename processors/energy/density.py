@@ -11,7 +11,7 @@ import pydantic
 
 from pipeline import kernel
 from processors.clustering.clusters import Members
-from processors.detector.description import ECAL, HCAL, Data
+from processors.detector.description import CALORIMETERS, ECAL, HCAL, Data
 from processors.detector.hits import Hits
 from processors.tables import group
 
@@ -29,9 +29,11 @@ class Response(Data):
     power: float = pydantic.Field(ge=0.8, le=1.2)
     offset: pydantic.NonNegativeFloat
     knee: pydantic.PositiveFloat
+    endcap: pydantic.PositiveFloat = 1.0  # a factor for showers in the endcaps
 
-    def __call__(self, signal: np.ndarray) -> np.ndarray:
-        return self.scale * signal**self.power + self.offset * signal / (signal + self.knee)
+    def __call__(self, signal: np.ndarray, endcap_share: np.ndarray) -> np.ndarray:
+        energy = self.scale * signal**self.power + self.offset * signal / (signal + self.knee)
+        return energy * (1 + (self.endcap - 1) * endcap_share)
 
 
 class Neighbourhood(Data):
@@ -68,12 +70,20 @@ class Density(Data):
 
 
 class Photons(Data):
-    """Weights of a photon's ECAL energy and number of ECAL hits, and of its nominal HCAL energy."""
+    """Weights of a photon's ECAL energy, and in GeV per ECAL hit. Its nominal HCAL energy is added."""
 
-    barrel: tuple[_Weight, _Weight]
-    endcap: tuple[_Weight, _Weight]
-    hcal_energy: _Weight
+    ecal_energy: pydantic.PositiveFloat
+    ecal_hits: _Weight
     response: Response
+
+
+class Tally(NamedTuple):
+    """Plain sums over each cluster's hits."""
+
+    nominal: np.ndarray  # energy by calorimeter
+    counts: np.ndarray  # N1, N2 and N3
+    ecal_hits: np.ndarray
+    endcap_share: np.ndarray  # of the energy
 
 
 class _Search(NamedTuple):
@@ -148,15 +158,22 @@ def with_counts(sums: np.ndarray, counts: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def tallies(hits: Hits, members: Members, endcap_z: float) -> tuple[np.ndarray, np.ndarray]:
-    """Each cluster's plain N1, N2 and N3; and its ECAL energy and hits in the barrel, then in the endcaps."""
-    counts, ecal = np.zeros((len(members.offsets) - 1, 3)), np.zeros((len(members.offsets) - 1, 4))
+def _add_up(hits: Hits, members: Members, endcap_z: float, sums: Tally) -> None:
+    nominal, counts, level, calorimeter = sums.nominal, sums.counts, hits.level, hits.calorimeter
     for cluster in range(len(counts)):
+        total, in_endcap, in_ecal = 1e-30, 0.0, 0
         for hit in members.hits[members.offsets[cluster] : members.offsets[cluster + 1]]:
-            if hits.level[hit]:
-                counts[cluster, hits.level[hit] - 1] += 1.0
-            elif hits.calorimeter[hit] == ECAL:
-                column = 2 * (abs(hits.position[hit, 2]) >= endcap_z)
-                ecal[cluster, column] += hits.energy[hit]
-                ecal[cluster, column + 1] += 1.0
-    return counts, ecal
+            energy = hits.energy[hit]
+            nominal[cluster, calorimeter[hit]] += energy
+            if level[hit]:
+                counts[cluster, level[hit] - 1] += 1.0
+            total, in_ecal = total + energy, in_ecal + (calorimeter[hit] == ECAL)
+            in_endcap += energy * (abs(hits.position[hit, 2]) >= endcap_z)
+        sums.ecal_hits[cluster], sums.endcap_share[cluster] = in_ecal, in_endcap / total
+
+
+def tally(hits: Hits, members: Members, endcap_z: float) -> Tally:
+    size = len(members.offsets) - 1
+    sums = Tally(np.zeros((size, len(CALORIMETERS))), np.zeros((size, 3)), np.zeros(size), np.zeros(size))
+    _add_up(hits, members, endcap_z, sums)
+    return sums

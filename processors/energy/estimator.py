@@ -5,33 +5,31 @@ from typing import Any
 import numpy as np
 
 from pipeline import Batch, Collection, Input, Output, Parameter, SteeringError
-from processors.clustering.clusters import COUNTS, Members, centres_and_energies, read_members, shapes_of
+from processors.clustering.clusters import COUNTS, Members, read_members, shapes_of
 from processors.detector.description import CALORIMETERS, ECAL, HCAL, MUON
 from processors.detector.hits import Hits
 from processors.energy.angular import CORRECTION
 from processors.energy.calibration import CalibratedProcessor, Method, differences, digitizer_settings
-from processors.energy.density import Density, Photons, Response, density_sums, tallies, with_counts
+from processors.energy.density import Density, Photons, Response, Tally, density_sums, tally, with_counts
 from processors.particles import PHOTON
 
 
-def _respond(signals: np.ndarray, response: Response) -> np.ndarray:
-    """The energy that follows from a cluster's summed signals, shared out among its calorimeters as they are."""
-    total = signals.sum(axis=1, keepdims=True)
-    return signals * response(total) / np.maximum(total, 1e-30)
+def _respond(signals: list[np.ndarray], endcap_share: np.ndarray, response: Response) -> np.ndarray:
+    """The energy that follows from the sum of the calorimeters' signals, shared out among them as those are."""
+    total = np.sum(signals, axis=0)
+    return (signals * response(total, endcap_share) / np.maximum(total, 1e-30)).T
 
 
-def _photon_energies(ecal: np.ndarray, hcal: np.ndarray, photons: Photons) -> np.ndarray:
-    signals = (ecal * (*photons.barrel, *photons.endcap)).sum(axis=1), hcal * photons.hcal_energy
-    return _respond(np.column_stack(signals), photons.response)
+def _photon_energies(sums: Tally, rows: np.ndarray, photons: Photons) -> np.ndarray:
+    ecal = photons.ecal_energy * sums.nominal[rows, ECAL] + photons.ecal_hits * sums.ecal_hits[rows]
+    return _respond([ecal, sums.nominal[rows, HCAL]], sums.endcap_share[rows], photons.response)
 
 
-def _hadron_energies(
-    hits: Hits, members: Members, chosen: np.ndarray, counts: np.ndarray, muon: np.ndarray, density: Density
-) -> np.ndarray:
-    sums = with_counts(density_sums(hits, members, chosen, density.ecal, density.hcal), counts)
-    terms = (sums * density.weights).sum(axis=2)
-    signals = terms[:, :2].sum(axis=1), terms[:, 2:].sum(axis=1), muon * density.muon_energy
-    return _respond(np.column_stack(signals), density.response)
+def _hadron_energies(hits: Hits, members: Members, sums: Tally, rows: np.ndarray, density: Density) -> np.ndarray:
+    terms = with_counts(density_sums(hits, members, rows, density.ecal, density.hcal), sums.counts[rows])
+    terms = (terms * density.weights).sum(axis=2)
+    signals = [terms[:, :2].sum(axis=1), terms[:, 2:].sum(axis=1), density.muon_energy * sums.nominal[rows, MUON]]
+    return _respond(signals, sums.endcap_share[rows], density.response)
 
 
 class EnergyEstimator(CalibratedProcessor):
@@ -56,22 +54,20 @@ class EnergyEstimator(CalibratedProcessor):
         clusters, hits, members = batch.collection(self.input), self.hits(batch), read_members(self, batch, self.input)
         self._report_mismatches(batch)
         constants, is_photon, shapes = self.constants, clusters["type"] == PHOTON, shapes_of(clusters)
-        nominal = centres_and_energies(hits, members)[1]
-        counts, ecal = tallies(hits, members, self.geometry.front.endcap_z)
+        sums = tally(hits, members, self.geometry.front.endcap_z)
         if COUNTS[0] in shapes:
-            counts = np.column_stack([shapes[name] for name in COUNTS]).astype(float)
+            sums = sums._replace(counts=np.column_stack([shapes[name] for name in COUNTS]).astype(float))
 
-        energies = nominal.copy()
+        energies = sums.nominal.copy()
         energies[:, ECAL] *= np.where(is_photon, constants.ecal.electromagnetic, constants.ecal.hadronic)
         if self.is_semi_digital and self._method == "density" and constants.density:
             rows = np.flatnonzero(~is_photon)
-            muon = nominal[rows, MUON]
-            energies[rows, : MUON + 1] = _hadron_energies(hits, members, rows, counts[rows], muon, constants.density)
+            energies[rows, : MUON + 1] = _hadron_energies(hits, members, sums, rows, constants.density)
         elif self.is_semi_digital and self._method != "density" and constants.formulas:
-            energies[:, HCAL] = constants.formulas.energy(self._method, counts)
+            energies[:, HCAL] = constants.formulas.energy(self._method, sums.counts)
         if constants.photons:
             rows = np.flatnonzero(is_photon)
-            energies[rows, : HCAL + 1] = _photon_energies(ecal[rows], nominal[rows, HCAL], constants.photons)
+            energies[rows, : HCAL + 1] = _photon_energies(sums, rows, constants.photons)
         columns = {
             "energy": energies.sum(axis=1),
             "subdetectorEnergies.offsets": np.arange(len(clusters) + 1) * len(CALORIMETERS),
