@@ -142,8 +142,13 @@ class Collection:
             else:
                 flat[path] = values
 
-        def load(path: str) -> np.ndarray:
-            return flat.pop(path) if path in flat else self[path]
+        resized = {path.removesuffix(".offsets") for path in flat if path.endswith(".offsets")}
+
+        def load(path: str) -> np.ndarray | None:
+            if path in flat:
+                return flat.pop(path)
+            # In a list that had no items before, the members that are not given take their defaults.
+            return None if path.partition(".")[0] in resized and not len(self[path]) else self[path]
 
         changed = Collection(self.type, self.offsets, load, targets, {**self.metadata, **(metadata or {})})
         for path in list(flat):

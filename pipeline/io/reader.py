@@ -60,7 +60,10 @@ class EventFile:
             _check_signature(path)
             # An open file, not a name: uproot would take a colon in the name for a path within the file.
             self._handle = on_failure.enter_context(path.open("rb"))
-            self._file = uproot.open(self._handle, array_cache=None, use_threads=False)
+            root_file = uproot.ReadOnlyFile(self._handle, array_cache=None, use_threads=False)
+            if (size := path.stat().st_size) < root_file.fEND:
+                raise InputError(f"the file is truncated: it has {size} of its {root_file.fEND} bytes")
+            self._file = root_file.root_directory
             categories = self._categories()
             notes = self._catalogue() if "events" in categories else []
             self.origin = self._origin(categories, encodings or {}, notes)
@@ -68,8 +71,6 @@ class EventFile:
         self.new_ids = {old: collection_id(name) for old, name in self.names.items() if old != collection_id(name)}
 
     def _categories(self) -> list[str]:
-        if (size := self.path.stat().st_size) < (expected := self._file.file.fEND):
-            raise InputError(f"the file is truncated: it has {size} of its {expected} bytes")
         classes = self._file.classnames(cycle=False, recursive=False)
         if "ROOT::Experimental::RNTuple" in classes.values():
             raise InputError(

@@ -56,7 +56,7 @@ class RNTupleStorage:
         return next((record.type_name for record in found), "")
 
     def has_strings(self, field: str) -> bool:
-        return bool(self.entries and self.counts(field, 0, self.entries).any())
+        return bool(self.counts(field, 0, self.entries).any())
 
     def _page(self, cluster: int, column: int, number: int, page: Any) -> np.ndarray:
         if (last := self._last_page.get(column)) and last[0] == (cluster, number):
@@ -92,7 +92,7 @@ class RNTupleStorage:
             yield cluster, np.concatenate([[0], *ends] if first == 0 else ends, dtype=np.int64, casting="unsafe")
 
     def counts(self, field: str, start: int, stop: int) -> np.ndarray:
-        return np.concatenate([np.diff(offsets) for _, offsets in self._offsets(field, start, stop)])
+        return np.concatenate([np.arange(0), *(np.diff(offsets) for _, offsets in self._offsets(field, start, stop))])
 
     def values(self, field: str, leaf: str, start: int, stop: int) -> np.ndarray:
         field_id, repetition = self._leaves[field][leaf]
