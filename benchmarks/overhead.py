@@ -8,6 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import awkward as ak
 import numpy as np
 
 from pipeline import Collection, Flag, Input, Output, Processor
@@ -24,7 +25,7 @@ class Reader(Processor):
 
 class Batchwise(Reader):
     def process(self, batch):
-        np.asarray(batch[self.hits].energy.layout.content)
+        ak.sum(batch[self.hits].energy, axis=1)
 
 
 class Eventwise(Reader):

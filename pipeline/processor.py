@@ -8,13 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.declarations import Flag, Histogram, Port, Role, declarations, declared_as, settings_model
+from pipeline.declarations import Declaration, Flag, Histogram, Port, Role, declarations, declared_as, settings_model
 from pipeline.events.batch import Batch, Origin
 from pipeline.events.model import DataType
 from pipeline.events.objects import Event
 from pipeline.events.per_event import collect_by_event, process_by_event
 from pipeline.io.outputs import Outputs
 from pipeline.steering.files import locate
+
+STEERING_KEYS = ("type", "if", "before", "after", "log_level")  # of a block, beside the parameters
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,12 @@ class Processor:
     `process` for its batches; `end`, in the reverse order of the chain. Workers have their own copies
     of a processor, so results that span events belong in a `Histogram` or an `Accumulator`.
     """
+
+    def __init_subclass__(cls) -> None:
+        taken = {"name", "log", "job", "settings", *STEERING_KEYS, *(key for key in dir(Processor) if key[0] != "_")}
+        for key, value in vars(cls).items():
+            if key in taken and isinstance(value, Declaration | Flag | Histogram):
+                raise TypeError(f"{cls.__name__}.{key}: the framework uses this name, so declare it under another")
 
     def __init__(self, name: str | None = None, /, **settings: Any) -> None:
         self.name = name or type(self).__name__

@@ -3,7 +3,7 @@
 import re
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -146,13 +146,23 @@ class EventFile:
         finally:
             self.seconds += time.process_time() - start
 
+    @contextmanager
+    def _open_storage(self) -> Iterator[Storage]:
+        """A lazy array that a processor has kept may be read after the job has moved on to another file."""
+        if self._handle.closed:
+            with closing(EventFile(self.path)) as again, again._reading():
+                yield again.storage
+        else:
+            with self._reading():
+                yield self.storage
+
     def counts(self, field: str, start: int, stop: int) -> np.ndarray:
-        with self._reading():
-            return self.storage.counts(field, start, stop)
+        with self._open_storage() as storage:
+            return storage.counts(field, start, stop)
 
     def values(self, field: str, leaf: str, start: int, stop: int) -> np.ndarray:
-        with self._reading():
-            return self.storage.values(field, leaf, start, stop)
+        with self._open_storage() as storage:
+            return storage.values(field, leaf, start, stop)
 
     def sizes(self, names: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
         """Rising entry numbers from 0 to the end, and these collections' uncompressed bytes up to each."""

@@ -8,14 +8,12 @@ import pydantic
 
 from pipeline.declarations import Declaration, declarations, settings_model
 from pipeline.errors import SteeringError, own_traceback, suggestion
-from pipeline.processor import Processor
+from pipeline.processor import STEERING_KEYS, Processor
 from pipeline.registry import Registry
 from pipeline.steering.document import Document
 from pipeline.steering.files import locate
 from pipeline.steering.order import Step
 from pipeline.steering.yaml_file import Section, complaint
-
-RESERVED = ("type", "if", "before", "after", "log_level")
 
 
 def shared_value(document: Document, step: Step, key: str) -> Section:
@@ -89,7 +87,7 @@ def configure(document: Document, step: Step, processor_type: type[Processor]) -
     """Problems are noted. So that checking can go on, a bad value gives way to the default if there is one."""
     name, declared, problems = step.name, declarations(processor_type), document.problems
     block, place = document.processors[name], document.processors.places[name]
-    for key in (key for key in block if key not in declared and key not in RESERVED):
+    for key in (key for key in block if key not in declared and key not in STEERING_KEYS):
         problem = f"{name} ({processor_type.__name__}) has no parameter '{key}'; {suggestion(key, declared)}"
         problems.append(block.places[key].error(problem))
     given, values = _given(document, step, declared), {}

@@ -16,8 +16,8 @@ class Hemispheres(Processor):
     def process(self, batch: Batch) -> dict[str, ak.Array]:
         particles, ids = batch[self.particles], batch.ids(self.particles)
         momentum = particles.momentum
-        hardest = momentum[ak.argmax(particles.energy, axis=1, keepdims=True)]
-        along = ak.fill_none(sum(momentum[axis] * hardest[axis] for axis in "xyz") >= 0, False)
+        hardest = ak.firsts(momentum[ak.argmax(particles.energy, axis=1, keepdims=True)])
+        along = sum(momentum[axis] * ak.fill_none(hardest[axis], 0) for axis in "xyz") >= 0
 
         def jet(members: ak.Array) -> ak.Array:
             total = ak.zip({axis: ak.sum(momentum[axis][members], axis=1) for axis in "xyz"})
