@@ -174,3 +174,6 @@ def main() -> None:
     except (MakairaError, OSError) as error:
         click.echo(f"makaira: error: {error}", err=True)
         sys.exit(getattr(error, "exit_code", 1))
+    except UnicodeEncodeError as error:
+        click.echo(f"makaira: error: this locale cannot encode {error.object[:200]!a}; set PYTHONUTF8=1", err=True)
+        sys.exit(2)

@@ -163,10 +163,12 @@ def _load(text: bytes | str, place: Place) -> Any:
         loader = _Loader(text, place)
         return loader.get_single_data()
     except yaml.MarkedYAMLError as error:
-        problem = " ".join(filter(None, [error.context, error.problem]))
+        problem, mark = " ".join(filter(None, [error.context, error.problem])), error.problem_mark
         if "'\\t'" in problem:
             problem = "there is a tab, where YAML allows only spaces"
-        raise loader.place(error.problem_mark).error(f"not valid YAML: {problem}") from None
+        elif mark and "\xa0" in "".join((mark.buffer or "").splitlines()[max(mark.line - 1, 0) : mark.line + 1]):
+            problem += "; there is a no-break space here or on the line before"
+        raise loader.place(mark).error(f"not valid YAML: {problem}") from None
     except yaml.reader.ReaderError as error:
         line = text[: error.position].count(b"\n") + 1 if isinstance(text, bytes) else 1
         raise SteeringError(f"{place.text}:{line}: not text in UTF-8: {error.reason}") from None

@@ -6,7 +6,7 @@ import awkward as ak
 import numpy as np
 import pytest
 
-from pipeline import Input, MakairaError, Output, Parameter, Pipeline, Processor, SteeringError
+from pipeline import Accumulator, Input, MakairaError, Output, Parameter, Pipeline, Processor, SteeringError
 from pipeline.testing import make_events, run_processors
 
 PLUGIN = """
@@ -186,6 +186,24 @@ class Scale(Processor):
 
     def process(self, batch):
         return {self.sums: self.factor * ak.sum(batch[self.hits].energy, axis=1, keepdims=True)}
+
+
+def test_lazy_arrays_outlive_their_file(toy):
+    class Keeper(Accumulator):
+        hits = Input("CalorimeterHit", "Hits")
+
+        def collect(self, batch):
+            return {"energies": [batch[self.hits].energy]}
+
+        def end(self):
+            return {"sum": ak.sum(ak.concatenate(self.total["energies"]))}
+
+    assert Pipeline().add(Keeper).run([toy("a.root", 4), toy("b.root", 3)]).report.results["Keeper"] == {"sum": 14}
+
+
+def test_a_declaration_cannot_hide_the_frameworks_names():
+    with pytest.raises(TypeError, match=r"Mine\.inputs: the framework uses this name"):
+        type("Mine", (Processor,), {"inputs": Input("Track", ["Tracks"])})
 
 
 def test_two_pipelines_share_a_process(toy):

@@ -151,6 +151,7 @@ def test_a_condition_is_never_run_as_code(refusal):
         (one("").replace("    type", "\ttype"), "job.yaml:4: not valid YAML: there is a tab"),
         (one("cut: ${cot}") + "constants: {cut: 1}", "job.yaml:5: undefined constant 'cot'; did you mean 'cut'?"),
         (one("cut: ${a}") + "constants: {a: '${b}', b: '${a}'}", "defined by itself: a -> b -> a"),
+        (one("cut:\xa01\n    count: 2"), "there is a no-break space"),
         (one("label: ${a"), "job.yaml:5: '${a' lacks its closing brace"),
         (one("log_level: loud"), "job.yaml:5: unknown log level 'loud'"),
         (one("label: !!python/object/apply:os.getcwd []"), "job.yaml:5: not valid YAML: could not determine"),
