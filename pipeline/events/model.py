@@ -18,9 +18,8 @@ from pipeline.errors import SteeringError, suggestion
 
 _MODEL = yaml.load(files(__package__).joinpath("edm4hep.yaml").read_bytes(), yaml.CSafeLoader)
 COMPONENTS: dict[str, dict[str, str]] = _MODEL["components"]
-DTYPES: dict[str, np.dtype] = {"float": np.dtype("f4"), "double": np.dtype("f8")} | {
-    f"{sign}int{bits}_t": np.dtype(f"{sign}int{bits}") for sign in ("", "u") for bits in (8, 16, 32, 64)
-}
+_INTEGERS = {f"{sign}int{bits}_t": f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
+DTYPES = {cpp: np.dtype(code) for cpp, code in ({"float": "f4", "double": "f8"} | _INTEGERS).items()}
 MEMBER_DTYPES = DTYPES | {"bool": np.dtype(bool)}
 ANY = "any"  # in place of a type's name
 UNSET_INDEX = -2
