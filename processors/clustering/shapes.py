@@ -8,7 +8,6 @@ import numpy as np
 from pipeline import kernel
 from processors.clustering.clusters import Members
 from processors.detector.hits import Hits
-from processors.tables import full
 
 SAMPLES = 8
 NEIGHBOURS = 8
@@ -124,26 +123,41 @@ def insert_sorted(costs: np.ndarray, items: np.ndarray, row: int, cost: float, i
 
 
 @kernel
+def _pair_costs(table: np.ndarray, one: int, first: int, max_distance: float, costs: np.ndarray) -> None:
+    """Showers are long, so distance along the line of flight counts less; and an energetic fragment is more likely
+    to be a relative. `table` has the rows x, y, z and that pull."""
+    x, y, z = table[0, one], table[1, one], table[2, one]
+    xs, ys, zs, pulls = table[0, first:], table[1, first:], table[2, first:], table[3, first:]
+    discount, limit = np.float32(0.85 / (x * x + y * y + z * z + 1.0)), np.float32(max_distance**2)
+    for i in range(len(costs)):
+        dx, dy, dz = xs[i] - x, ys[i] - y, zs[i] - z
+        along = dx * x + dy * y + dz * z
+        squared = dx * dx + dy * dy + dz * dz - discount * along * along
+        costs[i] = squared * pulls[i] if squared < limit else np.float32(np.inf)
+    costs[one - first] = np.inf
+
+
+@kernel
+def _nearest(offsets: np.ndarray, table: np.ndarray, max_distance: float, neighbours: np.ndarray) -> None:
+    least = np.empty(NEIGHBOURS)
+    for event in range(len(offsets) - 1):
+        first, count = offsets[event], offsets[event + 1] - offsets[event]
+        costs = np.empty(count, np.float32)
+        for one in range(first, first + count):
+            _pair_costs(table, one, first, max_distance, costs)
+            # The last fragment's neighbours are often this one's too, and bound the search.
+            bound = 0.0 if one > first and neighbours[one - 1, NEIGHBOURS - 1] >= 0 else np.inf
+            for k in range(NEIGHBOURS):
+                least[k], other = np.inf, neighbours[one - 1, k]
+                bound = bound if bound == np.inf else max(bound, costs[(one - 1 if other == one else other) - first])
+            for i in range(count):
+                if costs[i] <= bound and costs[i] < least[NEIGHBOURS - 1]:
+                    insert_sorted(least, neighbours, one, costs[i], first + i)
+
+
 def nearest_fragments(shapes: Shapes, max_distance: float) -> np.ndarray:
-    """Each fragment's NEIGHBOURS, padded with -1. Showers are long, so distance along the line of flight counts
-    less, and an energetic fragment is more likely to be a relative."""
-    count, centre = len(shapes.energy), shapes.centre
-    neighbours, costs, pull = (
-        full(count * NEIGHBOURS, -1).reshape(count, NEIGHBOURS),
-        np.empty(NEIGHBOURS),
-        np.empty(count),
-    )
-    for fragment in range(count):
-        pull[fragment] = 1.0 / math.sqrt(0.1 + shapes.energy[fragment])
-    for event in range(len(shapes.offsets) - 1):
-        for one in range(shapes.offsets[event], shapes.offsets[event + 1]):
-            x, y, z = centre[one, 0], centre[one, 1], centre[one, 2]
-            discount = 0.85 / (x * x + y * y + z * z + 1.0)
-            for place in range(NEIGHBOURS):
-                costs[place] = np.inf
-            for other in range(shapes.offsets[event], shapes.offsets[event + 1]):
-                dx, dy, dz = centre[other, 0] - x, centre[other, 1] - y, centre[other, 2] - z
-                squared = dx * dx + dy * dy + dz * dz - discount * (dx * x + dy * y + dz * z) ** 2
-                if squared * pull[other] < costs[NEIGHBOURS - 1] and squared < max_distance**2 and other != one:
-                    insert_sorted(costs, neighbours, one, squared * pull[other], other)
+    """Each fragment's NEIGHBOURS, nearest first, padded with -1."""
+    neighbours = np.full((len(shapes.energy), NEIGHBOURS), -1)
+    table = np.ascontiguousarray([*shapes.centre.T, 1 / np.sqrt(np.float32(0.1) + shapes.energy)])
+    _nearest(shapes.offsets, table, max_distance, neighbours)
     return neighbours

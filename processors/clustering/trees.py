@@ -1,16 +1,14 @@
-"""Oriented trees, after APRIL: every hit keeps one connector to a hit further in."""
+"""Oriented trees of hits, cut into fragments."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from pipeline import kernel
+from processors.clustering.connectors import Rules, connect
 from processors.clustering.grid import cube_key, distance_squared, gather, make_grid
-from processors.detector.hits import MM_PER_NS, Hits
+from processors.detector.hits import Hits
 from processors.tables import full, number_keys
-
-_SAME_LAYER = 1.0  # mm of depth
 
 
 class Growth(NamedTuple):
@@ -25,60 +23,6 @@ class Growth(NamedTuple):
     max_hits: int
     recovery: float  # in units of `reach`
     haze: float  # likewise
-
-
-@kernel
-def _choose_connector(
-    hits: Hits, trails: np.ndarray, hit: int, near: np.ndarray, count: int, growth: Growth, scratch: np.ndarray
-) -> int:
-    """The inner hit whose connector is shortest and best aligned with the flow of all connectors here."""
-    position, depth, calorimeter = hits.position, hits.depth, hits.calorimeter[hit]
-    reach, tolerance = growth.reach[calorimeter], growth.time_tolerance[calorimeter]
-    x = y = z = 0.0
-    inner, beside, nearest = 0, -1, growth.sideways[calorimeter] ** 2
-    for i in range(count):
-        other = near[i]
-        squared = distance_squared(position, hit, other)
-        if squared >= reach * reach or squared == 0.0:
-            continue
-        if abs(hits.time[hit] - hits.time[other]) > tolerance + 3.0 * reach / MM_PER_NS:
-            continue
-        deeper = depth[hit] - depth[other]
-        # A hit on a track's trail connects only to that trail.
-        allowed = trails[hit] < 0 or trails[other] == trails[hit]
-        if abs(deeper) < _SAME_LAYER:
-            if allowed and squared < nearest and (deeper > 0.0 or (deeper == 0.0 and other < hit)):
-                beside, nearest = other, squared
-            continue
-        weight = (2.0 if deeper > 0.0 else -1.0) / squared
-        x, y = (
-            x + weight * (position[hit, 0] - position[other, 0]),
-            y + weight * (position[hit, 1] - position[other, 1]),
-        )
-        z += weight * (position[hit, 2] - position[other, 2])
-        if deeper > 0.0 and allowed:
-            scratch[inner] = other
-            inner += 1
-    best, least, norm = beside, np.inf, x * x + y * y + z * z + 1e-12
-    for i in range(inner):
-        other = scratch[i]
-        squared = distance_squared(position, hit, other)
-        along = x * (position[hit, 0] - position[other, 0]) + y * (position[hit, 1] - position[other, 1])
-        cos = (along + z * (position[hit, 2] - position[other, 2])) / math.sqrt(squared * norm)
-        cost = (1.05 - cos) * squared**growth.length_power
-        if cost < least:
-            best, least = other, cost
-    return best
-
-
-@kernel
-def _connect(hits: Hits, trails: np.ndarray, rows: np.ndarray, growth: Growth, parents: np.ndarray) -> None:
-    grid = make_grid(hits.position, rows, growth.reach[hits.calorimeter[rows[0]]])
-    near, scratch = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)
-    for cube in range(len(grid.offsets) - 1):
-        count = gather(grid, cube_key(hits.position, grid.rows[grid.offsets[cube]], grid.size), near)
-        for place in range(grid.offsets[cube], grid.offsets[cube + 1]):
-            parents[grid.rows[place]] = _choose_connector(hits, trails, grid.rows[place], near, count, growth, scratch)
 
 
 @kernel
@@ -130,7 +74,6 @@ def _cut(
 @kernel
 def _recover(
     hits: Hits,
-    trails: np.ndarray,
     rows: np.ndarray,
     growth: Growth,
     sizes: np.ndarray,
@@ -180,7 +123,9 @@ def grow_trees(hits: Hits, trails: np.ndarray, taken: np.ndarray, growth: Growth
                     rows[count], count = hit, count + 1
                 hit += 1
             if count:
-                _connect(hits, trails, rows[:count], growth, parents)
+                lengths = growth.reach[calorimeter], growth.sideways[calorimeter]
+                rules = Rules(*lengths, growth.time_tolerance[calorimeter], growth.length_power)
+                connect(hits, trails, rows[:count], rules, parents)
                 _cut(hits, _leaves_first(rows[:count], parents, sizes), parents, growth, sizes, fragments, trees)
-                _recover(hits, trails, rows[:count], growth, sizes, fragments, trees)
+                _recover(hits, rows[:count], growth, sizes, fragments, trees)
     return fragments, trees

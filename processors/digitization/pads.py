@@ -1,5 +1,6 @@
 """Spreading avalanches over the pads of their chambers."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -17,16 +18,17 @@ SOURCE, DX, DY = range(3)
 def pad_share(u: np.ndarray, v: np.ndarray, pads: np.ndarray, pitch: float, dead_gap: float, d: float) -> np.ndarray:
     """share[u, v, i, j]: the part of a charge at (u, v) and depth d that is induced on pad (pads[i], pads[j])."""
     edges = pads[:, None] * pitch + np.array([-1, 1]) * (pitch - dead_gap) / 2
-    x = (edges - u[:, None, None]).astype(np.float64)[:, None, :, None, :, None]
-    y = (edges - v[:, None, None]).astype(np.float64)[None, :, None, :, None, :]
-    corner = np.arctan(x * y / (d * np.sqrt(d * d + x * x + y * y)))
-    return (corner[..., 1, 1] - corner[..., 0, 1] - corner[..., 1, 0] + corner[..., 0, 0]) / (2 * np.pi)
+    x, y = (edges.T[:, None] - u[:, None]).reshape(-1, 1), (edges.T[:, None] - v[:, None]).ravel()
+    corner = np.arctan(x * y / (d * np.sqrt(d * d + x * x + y * y))).reshape(2, len(x) // 2, 2, len(y) // 2)
+    share = (corner[1, :, 1] - corner[0, :, 1] - corner[1, :, 0] + corner[0, :, 0]) / (2 * np.pi)
+    return share.reshape(len(u), len(pads), len(v), len(pads)).transpose(0, 2, 1, 3)
 
 
+@lru_cache(maxsize=4)
 def share_table(cell_size: float, reach: int, pitch: float, dead_gap: float, d: float) -> np.ndarray:
     """The shares for avalanches in one quadrant of a pad; the others are its mirror images."""
     places = (np.arange(TABLE_STEPS) + 0.5) * cell_size / 2 / TABLE_STEPS
-    return pad_share(places, places, np.arange(-reach, reach + 1), pitch, dead_gap, d).astype(np.float32)
+    return pad_share(places, places, np.arange(-reach, reach + 1), pitch, dead_gap, d).astype(np.float32, "C")
 
 
 class Chambers(NamedTuple):
