@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.optim.lr_scheduler import LambdaLR
 
 from processors.reclustering.features import CANDIDATES
 from processors.reclustering.graph import Graph
@@ -144,6 +145,17 @@ class Schedule(NamedTuple):
     seed: int
 
 
+def _optimisers(ops: TorchOperations, schedule: Schedule) -> list[torch.optim.Optimizer]:
+    """Muon for the layers' matrices, which it fits in fewer steps, and AdamW for the rest."""
+    wide = [p for p in ops.parameters() if p.ndim == 2 and min(p.shape) > 3]
+    rest = [p for p in ops.parameters() if not any(p is matrix for matrix in wide)]
+    rate, decay = schedule.learning_rate, schedule.weight_decay
+    return [
+        torch.optim.Muon(wide, rate, decay, momentum=0.9, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW(rest, rate, weight_decay=0, fused=True),
+    ]
+
+
 def train(examples: Sequence[Example], schedule: Schedule, log: logging.Logger) -> tuple[TorchOperations, list[float]]:
     """The network, and its mean loss in each epoch."""
     device = "cuda" if torch.cuda.is_available() else "cpu"
@@ -155,10 +167,9 @@ def train(examples: Sequence[Example], schedule: Schedule, log: logging.Logger) 
     with torch.no_grad():
         list(verdicts(ops, sample, schedule.rounds))
     steps = -(-len(examples) // schedule.events_per_step)
-    optimiser = torch.optim.AdamW(ops.parameters(), weight_decay=schedule.weight_decay, fused=True)
-    rate = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, schedule.learning_rate, steps * schedule.epochs + 20, pct_start=0.1
-    )
+    optimisers = _optimisers(ops, schedule)
+    last = steps * schedule.epochs
+    rates = [LambdaLR(o, lambda step: min((step + 1) / 50, 1, 1.5 * (1 - step / last))) for o in optimisers]
     history = []
     for epoch in range(schedule.epochs):
         total = torch.zeros((), device=device)
@@ -166,11 +177,11 @@ def train(examples: Sequence[Example], schedule: Schedule, log: logging.Logger) 
             graph, truth, events = collate([examples[i] for i in chosen], device)
             rounds = list(verdicts(ops, graph, schedule.rounds))
             losses = [loss_of(verdict, truth, graph, events, len(chosen)) for verdict in rounds]
-            optimiser.zero_grad()
+            ops.zero_grad()
             (losses[-1] + 0.15 * sum(losses[:-1]) + scale_loss(rounds[-1], truth, graph, len(chosen))).backward()
             nn.utils.clip_grad_norm_(ops.parameters(), 1.0)
-            optimiser.step()
-            rate.step()
+            for part in (*optimisers, *rates):
+                part.step()
             total += losses[-1].detach()
         history.append(total.item() / steps)
         log.info("epoch %d of %d: loss %.4f", epoch + 1, schedule.epochs, history[-1])

@@ -29,11 +29,11 @@ class ReclustererTrainer(GraphProcessor, TruthProcessor, Accumulator):
     timed_share: float = Parameter(0.3, "Share of the events whose exact hit times it smears and uses.", ge=0, le=1)
     time_resolutions: tuple[PositiveFloat, PositiveFloat] = Parameter((0.05, 2.0), "Range of that smearing.", unit="ns")
     width: int = Parameter(32, "Size of a fragment's state.", ge=4, le=256)
-    rounds: int = Parameter(3, "Rounds of messages.", ge=1, le=10)
-    epochs: int = Parameter(20, "Passes over the events.", ge=1)
-    events_per_step: int = Parameter(4, "Events in each step of the optimiser.", ge=1)
-    learning_rate: float = Parameter(3e-3, "Its peak rate.", gt=0)
-    weight_decay: float = Parameter(0.1, "AdamW's weight decay.", ge=0)
+    rounds: int = Parameter(4, "Rounds of messages.", ge=1, le=10)
+    epochs: int = Parameter(5, "Passes over the events.", ge=1)
+    events_per_step: int = Parameter(16, "Events in each step of the optimiser.", ge=1)
+    learning_rate: float = Parameter(8e-3, "Its peak rate.", gt=0)
+    weight_decay: float = Parameter(0.05, "Of the layers' matrices.", ge=0)
     seed: int = Parameter(0, "Of the first weights and the order of events.", ge=0)
 
     def init(self) -> None:
