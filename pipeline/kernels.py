@@ -59,9 +59,10 @@ def kernel(function: Function) -> Function:
     """Compile `function` with Numba on its first call, and keep the result on disk."""
     folder = cache_folder() / f"{function.__module__}-{_fingerprint(function.__module__)}"
     # Numba reads this setting while decorating; a user's own kernels keep theirs.
-    previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+    config: Any = numba.config
+    previous, config.CACHE_DIR = config.CACHE_DIR, str(folder)
     try:
-        options = {"error_model": "numpy", "fastmath": _FASTMATH, "no_cfunc_wrapper": True}
+        options: dict[str, Any] = {"error_model": "numpy", "fastmath": _FASTMATH, "no_cfunc_wrapper": True}
         return cast(Function, numba.jit(cache=True, **options)(function))
     finally:
-        numba.config.CACHE_DIR = previous
+        config.CACHE_DIR = previous

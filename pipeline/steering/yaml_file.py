@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 import pydantic
 import yaml
@@ -183,13 +184,20 @@ def parse_value(text: str, place: Place) -> Any:
     return _load(text, place) if is_yaml or is_typed else text
 
 
-def load_yaml(path: Path) -> Section:
-    """A file that holds one mapping."""
+def _read(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
-            text = file.read(MAX_BYTES + 1)
+            return file.read(MAX_BYTES + 1)
     except OSError as error:
         raise SteeringError(f"cannot read {path}: {error.strerror}") from None
+
+
+def load_yaml(path: Path) -> Section:
+    """A file that holds one mapping."""
+    return _mapping(_read(path), path)
+
+
+def _mapping(text: bytes, path: Path) -> Section:
     if text.startswith(b"root\0"):
         raise SteeringError(f"{path} is a ROOT file; `makaira dump FILE --steering` prints the steering that made it")
     if text.lstrip().startswith((b"<?xml", b"<marlin")):
@@ -203,8 +211,13 @@ def load_yaml(path: Path) -> Section:
 
 
 def load_model(path: Path, model: type[Model]) -> Model:
-    """A data file, checked against its model."""
-    content = load_yaml(path)
+    """A data file, checked against its model. Callers share the result, so they must not change it."""
+    return cast(Model, _checked(_read(path), path, model))
+
+
+@lru_cache(maxsize=32)
+def _checked(text: bytes, path: Path, model: type[pydantic.BaseModel]) -> pydantic.BaseModel:
+    content = _mapping(text, path)
     try:
         return model.model_validate(content)
     except pydantic.ValidationError as error:
