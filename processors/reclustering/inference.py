@@ -6,20 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from pipeline import SteeringError, kernel
+from processors.reclustering.dense import Dense
 from processors.reclustering.features import CANDIDATES
 from processors.reclustering.network import NEVER
 
 WEIGHTS_FORMAT = 1
-# Rows go to BLAS in tiles of one shape, so that each takes the same arithmetic whatever the batch.
-_TILE = 96
-
-
-@kernel
-def _finish(values: np.ndarray, bias: np.ndarray, floor: np.float32) -> None:
-    """`bias` is repeated over one tile, which gives the loop a length worth vectorising."""
-    for tile in range(len(values)):
-        for i in range(len(bias)):
-            values[tile, i] = max(values[tile, i] + bias[i], floor)
 
 
 @kernel
@@ -98,20 +89,10 @@ class KernelOperations:
             raise SteeringError(
                 f"{path} has the format {self.settings.get('format')}; this Makaira reads {WEIGHTS_FORMAT}"
             )
-        self._biases = {name: np.tile(matrix[-1], _TILE) for name, matrix in self._matrices.items()}
+        self._layers = {name: Dense(matrix) for name, matrix in self._matrices.items()}
 
     def dense(self, name: str, inputs: np.ndarray, relu: bool = False) -> np.ndarray:
-        matrix, rows = self._matrices[name][:-1], inputs.reshape(-1, inputs.shape[-1])
-        tiles, left = divmod(len(rows), _TILE)
-        out, last = (
-            np.empty((tiles + 1, _TILE, matrix.shape[1]), np.float32),
-            np.zeros((_TILE, len(matrix)), np.float32),
-        )
-        last[:left] = rows[tiles * _TILE :]
-        np.matmul(rows[: tiles * _TILE].reshape(tiles, _TILE, len(matrix)), matrix, out=out[:-1])
-        np.matmul(last, matrix, out=out[-1])
-        _finish(out.reshape(tiles + 1, -1), self._biases[name], np.float32(0 if relu else -np.inf))
-        return out.reshape(-1, matrix.shape[1])[: len(rows)].reshape(*inputs.shape[:-1], matrix.shape[1])
+        return self._layers[name](inputs, relu)
 
     def edges(
         self, name: str, own: np.ndarray, other: np.ndarray, index: np.ndarray, features: np.ndarray, extras: np.ndarray

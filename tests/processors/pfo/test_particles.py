@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+from toys import digitised, photon, run
+
+from pipeline import Collection
+from processors.clustering.clusterer import Clusterer
+from processors.clustering.clusters import with_shapes
+from processors.pfo.builder import PFOBuilder
+from processors.pfo.leptons import LeptonIdentifier
+from processors.tracking.selector import TrackSelector
+
+FLIGHT = ((0, 0, 0), (20, 0, 0), -1, 16, 1760)
+ENTRY_Y = 85.6  # 1805² / (2 × 19 061)
+THROUGH_HCAL = [(x, x * x / 38122, 0, 1) for x in 2080.2 + 27.125 * np.arange(48)]
+THROUGH_YOKE = [(x, 500, 0, 0.05) for x in 4600 + 140 * np.arange(10)]
+
+
+def test_pfos_by_hand():
+    events = digitised([FLIGHT])
+    columns = {
+        "type": [0, 22, 0, 0, 0],
+        "energy": [18, 5, 10, 0.1, 1],
+        "position": np.array([[2200, 0, 0], [0, 1500, 2000], [-2500, 0, 0], [0, 2500, 0], [2300, 0, 0]]),
+    }
+    marks = {"chargedParticle": [0, -1, -1, -1, 0], "share": [1, 1, 0.8, 1, 1]}
+    events.store["Clusters"] = with_shapes(Collection.of("Cluster", [0, 5], columns), marks)
+    pion, gamma, hadron = run(events, TrackSelector(), PFOBuilder())["PFOs"][0].tolist()
+    assert [(p["PDG"], p["charge"], [c["index"] for c in p["clusters"]]) for p in (pion, gamma, hadron)] == [
+        (-211, -1, [0, 4]),
+        (22, 0, [1]),
+        (2112, 0, [2]),
+    ]
+    assert [p["energy"] for p in (pion, gamma, hadron)] == pytest.approx([np.hypot(20, 0.13957), 5, 8])
+    assert list(gamma["momentum"].values()) == pytest.approx([0, 3, 4])
+
+
+def electron_shower(shift=0):
+    hits = photon(20, ENTRY_Y, 0, np.random.default_rng(1), width=8)
+    return hits + np.array([shift, 0, 0, 0])
+
+
+@pytest.mark.parametrize(
+    ("hits", "code", "mass"),
+    [
+        ({"EcalBarrelCollectionRec": electron_shower()}, 11, 0.000511),
+        ({"EcalBarrelCollectionRec": electron_shower(shift=70)}, -211, 0.13957),
+        ({"HcalBarrelCollectionDigi": THROUGH_HCAL, "MuonBarrelHits": THROUGH_YOKE}, 13, 0.105658),
+        ({"HcalBarrelCollectionDigi": THROUGH_HCAL}, -211, 0.13957),
+        (
+            {"HcalBarrelCollectionDigi": [(*hit[:3], 3) for hit in THROUGH_HCAL], "MuonBarrelHits": THROUGH_YOKE},
+            -211,
+            0.13957,
+        ),
+    ],
+)
+def test_leptons(hits, code, mass):
+    chain = TrackSelector(), Clusterer(track_cone=2000), LeptonIdentifier()
+    [[particle]] = run(digitised([FLIGHT], **hits), *chain)["IdentifiedParticles"].tolist()
+    assert (particle["PDG"], particle["mass"]) == (code, pytest.approx(mass))
