@@ -11,6 +11,7 @@ processors:
   Comparison:
     type: MethodComparison
     perfect: TrueShowers
+    charged: IdentifiedParticles
     baseline: split
     methods:
       linear: {calibration: paper, method: linear}

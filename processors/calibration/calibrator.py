@@ -87,7 +87,7 @@ class Calibrator(TruthProcessor, Accumulator):
             "digitizers": [yaml.safe_dump(digitizer_settings(self, batch))],
         }
 
-    def _select(self, showers: Showers) -> tuple[np.ndarray, dict[str, int]]:
+    def select(self, showers: Showers) -> tuple[np.ndarray, dict[str, int]]:
         """The paper's selection, and its cut flow."""
         hits = showers.counts.sum(axis=1)
         cuts = {
@@ -166,7 +166,7 @@ class Calibrator(TruthProcessor, Accumulator):
         showers = showers[showers.cos_theta <= self.max_cos_theta]
         hadrons = showers[showers.pdg != PHOTON]
         photons = showers[(showers.pdg == PHOTON) & (showers.energy > MIN_PHOTON_ENERGY)]
-        selected, cut_flow = self._select(hadrons)
+        selected, cut_flow = self.select(hadrons)
         recipe = Recipe(self.split_at, self.split_low_max, self.degree, self.test_fraction)
         try:
             parts, counts = self._correct(hadrons)
@@ -205,7 +205,9 @@ class Calibrator(TruthProcessor, Accumulator):
         fits, power = self._fits, calibration.power
         lines: dict[str, Any] = {f"cut flow: {cut}": count for cut, count in cut_flow.items()}
         for name in ("linear", "quadratic", "split_low", "split_high", "polynomial"):
-            lines[f"χ², {name}"] = f"{fits[name]['chi2']:.3f} on {fits[name]['showers']} showers"
+            lines[f"χ², {name}"] = (
+                f"{fits[name]['chi2']:.3f} ± {fits[name]['chi2_error']:.3f} on {fits[name]['showers']} showers"
+            )
         assert calibration.formulas
         lines["α, β, γ (GeV)"] = _with_errors(calibration.formulas.linear, fits["linear"]["errors"])
         if power and "power" in fits:

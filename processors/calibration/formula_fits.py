@@ -10,6 +10,8 @@ from processors.calibration.solver import Fit, linear_fit, require
 from processors.energy.formulas import Formulas, Range, Split, polynomial
 
 GAMMA_1, MIN_GAMMA_1 = 6, 1e-10  # its place among the quadratic's coefficients, and its bound in GeV
+# Of the mean energy per hit. N1 and N2 rise together, so with some thresholds a free weight comes out negative.
+MIN_SHARE = 0.1
 MIN_SPAN = 1.5  # the least ratio of highest to lowest energy that shows a response
 
 
@@ -22,7 +24,8 @@ class Recipe(NamedTuple):
 
 def summary(fit: Fit, errors: Any = None) -> dict[str, Any]:
     """For a calibration's record. `errors` may arrange the fit's as the constants are."""
-    return {"showers": fit.showers, "chi2": fit.chi2, "errors": fit.errors if errors is None else errors}
+    quality = {"showers": len(fit.pulls), "chi2": fit.chi2, "chi2_error": np.std(fit.pulls**2) / fit.pulls.size**0.5}
+    return quality | {"errors": fit.errors if errors is None else errors}
 
 
 def has_span(energy: np.ndarray) -> bool:
@@ -45,10 +48,10 @@ def fit_polynomial(counts: np.ndarray, energy: np.ndarray, recipe: Recipe) -> tu
     terms = np.column_stack([polynomial(counts, {key: 1.0}) for key in keys])
     tested = np.random.default_rng(0).permutation(len(energy)) < round(recipe.test_fraction * len(energy))
     fit = linear_fit("polynomial", terms[~tested], energy[~tested], np.ones((~tested).sum()))
-    chi2 = (terms @ fit.values - energy) ** 2 / energy
-    record = summary(fit._replace(chi2=chi2[~tested].mean()), dict(zip(keys, fit.errors, strict=True)))
+    pulls = (terms @ fit.values - energy) / np.sqrt(energy)
+    record = summary(fit._replace(pulls=pulls[~tested]), dict(zip(keys, fit.errors, strict=True)))
     if tested.any():
-        record |= {"test_showers": tested.sum(), "test_chi2": chi2[tested].mean()}
+        record |= {"test_showers": tested.sum(), "test_chi2": np.mean(pulls[tested] ** 2)}
     return dict(zip(keys, fit.values, strict=True)), record
 
 
@@ -69,9 +72,7 @@ def fit_formulas(counts: np.ndarray, energy: np.ndarray, recipe: Recipe) -> tupl
             f"the selected showers are all of about {np.median(energy):.3g} GeV, and one single energy cannot "
             "show a response; give a sample with a range of energies"
         )
-    linear = linear_fit("linear", counts, energy, np.sqrt(energy))
-    if (linear.values <= 0).any():
-        raise InputError(f"the linear fit failed: it gives the weights {linear.values.round(4)}, not all positive")
+    linear = linear_fit("linear", counts, energy, np.sqrt(energy), MIN_SHARE * energy.sum() / counts.sum())
     quadratic, total = fit_quadratic("quadratic", counts, energy), counts.sum(axis=1)
     low, high = (
         fit_quadratic(f"split ({name} hits)", counts[rows], energy[rows])

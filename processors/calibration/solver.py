@@ -15,8 +15,12 @@ Limits = float | np.ndarray | tuple[float, ...]
 class Fit(NamedTuple):
     values: np.ndarray
     errors: np.ndarray
-    chi2: float  # per shower
-    showers: int
+    pulls: np.ndarray  # a row for each shower
+
+    @property
+    def chi2(self) -> float:
+        """Per shower."""
+        return float(np.mean(self.pulls**2))
 
 
 def require(what: str, showers: int, parameters: int) -> None:
@@ -46,7 +50,7 @@ def linear_fit(what: str, terms: np.ndarray, target: np.ndarray, sigma: np.ndarr
         raise InputError(f"the {what} fit failed: {result.message}")
     free, errors = result.active_mask == 0, np.zeros(len(norms))
     errors[free] = uncertainties(what, design[:, free], design[:, free], result.fun)
-    return Fit(np.where(free, result.x / norms, lower), errors, float(np.mean(result.fun**2)), len(target))
+    return Fit(np.where(free, result.x / norms, lower), errors, result.fun)
 
 
 def robust_fit(
@@ -62,4 +66,4 @@ def robust_fit(
     errors[free] = uncertainties(
         what, jacobian[:, free] * damping[:, None] ** 3, jacobian[:, free], result.fun * damping
     )
-    return Fit(result.x, errors, float(np.mean(result.fun**2)), len(result.fun))
+    return Fit(result.x, errors, result.fun)

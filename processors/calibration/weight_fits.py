@@ -54,7 +54,7 @@ def fit_power(showers: Showers, ecal_scale: float, probe: Probe) -> tuple[Power,
         return {"exponents": values[:3].tolist(), "gap_weight": values[3], "leakage_weight": values[4]}
 
     power = Power(**arranged(fit.values), gap_width=probe.gap_width, leakage_depth=probe.leakage_depth)
-    return power, summary(fit._replace(showers=len(showers)), arranged(fit.errors))
+    return power, summary(fit._replace(pulls=fit.pulls.reshape(-1, 3)), arranged(fit.errors))
 
 
 def fit_ecal_scale(what: str, showers: Showers, elsewhere: np.ndarray, sigma: np.ndarray) -> tuple[float, Record]:
@@ -66,7 +66,7 @@ def fit_ecal_scale(what: str, showers: Showers, elsewhere: np.ndarray, sigma: np
         raise InputError(f"the {what} fit failed: it gives the scale {scale:.3g}")
     residuals = scale * ecal - missing
     error = uncertainties(what, ecal[:, None], weights[:, None], residuals)[0]
-    return scale, summary(Fit(np.array(scale), error, np.mean((residuals / sigma) ** 2), len(showers)))
+    return scale, summary(Fit(np.array(scale), error, residuals / sigma))
 
 
 def fit_weights(what: str, terms: np.ndarray, target: np.ndarray, sigma: np.ndarray, lower: np.ndarray) -> Fit:
@@ -76,7 +76,7 @@ def fit_weights(what: str, terms: np.ndarray, target: np.ndarray, sigma: np.ndar
         fit = linear_fit(what, terms, target, widened, lower)
         pulls = (terms @ fit.values - target) / sigma
         widened = sigma * (1 + (pulls / 2) ** 2) ** 0.25
-    return Fit(fit.values[:-1], fit.errors[:-1], float(np.mean(pulls**2)), fit.showers)
+    return Fit(fit.values[:-1], fit.errors[:-1], pulls)
 
 
 def fit_response(signal: np.ndarray, showers: Showers, sigma: np.ndarray, knee: float) -> tuple[Response, Record]:

@@ -15,6 +15,8 @@ FormulaName = Literal["linear", "quadratic", "split", "polynomial"]
 Triple = tuple[float, float, float]
 Quadratic = tuple[Triple, Triple, Triple]
 Formula = Callable[[np.ndarray], np.ndarray]
+# Of a formula to the linear one. No real shower reaches them, but the corners of a fitted range can.
+RATIO_LIMITS = 0.4, 1.7
 
 
 class Range(Data):
@@ -28,7 +30,7 @@ class Split(Data):
     at: float
     low: Quadratic
     high: Quadratic
-    blend: pydantic.PositiveFloat = 40.0  # the two sets are mixed within this many hits of the seam
+    blend: pydantic.PositiveFloat = 50.0  # the two sets are mixed within this many hits of the seam
 
 
 class Formulas(Data):
@@ -53,7 +55,7 @@ class Formulas(Data):
         energy, filled = linear(counts, self.linear), np.flatnonzero(counts.sum(axis=1))
         if method != "linear":
             edge = nearest_in_range(counts[filled], self.range, self.formula(method))
-            energy[filled] *= self.formula(method)(edge) / linear(edge, self.linear)
+            energy[filled] *= np.clip(self.formula(method)(edge) / linear(edge, self.linear), *RATIO_LIMITS)
         return energy
 
 
