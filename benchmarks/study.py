@@ -111,6 +111,8 @@ def kaon_figures(rows):
         show(f"K0L, {flow} particle flow (%)", overall, lambda row: f"{row.region} {row.quantity}", by_method)
     for name in "K0L", GUN:
         own = select(rows, sample=name, flow="real", group="methods", region="barrel")
+        # Our constants were fitted to k0l_calibration, among others.
+        own = [row for row in own if name != GUN or row.method not in ("refitted split", "default")]
         for quantity in "linearity", "σ/E":
             show(f"{name}: Gaussian {quantity} (%)", select(own, quantity=quantity), place, by_method)
 

@@ -40,7 +40,7 @@ class MethodComparison(Study, CalibratedProcessor):
     perfect: str | None = Input("Cluster", None, "Those from PerfectClusterer.")
     methods: dict[str, Variant] = Parameter(
         ...,
-        "By name, each with any of calibration, method, correction, wheel_gaps and leakage. Differences are to the first.",
+        "By name, each with any of calibration, method, correction, wheel_gaps and leakage. Compared to the first.",
         min_length=1,
     )
     corrections: dict[str, Variant] = Parameter({}, "A second such set, for the real particle flow alone.")

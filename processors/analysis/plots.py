@@ -49,7 +49,7 @@ def distinct(rows: Sequence[Row], *keys: str) -> list[tuple[Any, ...]]:
 
 
 def _title(*parts: str, figures: str = "") -> str:
-    return ", ".join(filter(None, parts)) + (f" (the paper's figure {figures})" if figures else "")
+    return ", ".join(filter(None, parts)) + (f" (as the paper's fig. {figures})" if figures else "")
 
 
 def _paper_figures(sample: str, region: str, group: str, flow: str) -> str:
@@ -108,7 +108,7 @@ def _draw_panel(axes: Axes, rows: list[Row], plot: Plot, curves: list[str]) -> N
                 if is_logarithmic
                 else x + shift * np.ptp(places)
             )
-            style = {"color": COLOURS[i % len(COLOURS)], "marker": MARKERS[i % len(MARKERS)]}
+            style: dict[str, Any] = {"color": COLOURS[i % len(COLOURS)], "marker": MARKERS[i % len(MARKERS)]}
             axes.errorbar(x, value, error, label=name, markersize=5, linewidth=0.8, elinewidth=1.1, **style)
     if is_logarithmic:
         axes.set(xscale="log", xlim=(places.min() / 1.4, places.max() * 1.4))
@@ -133,7 +133,7 @@ def draw(plot: Plot, file: Any, dpi: int = 90) -> None:
         figure = Figure(figsize=(max(4.4 * columns, 6.5), 3.7 * lines + 0.7), layout="constrained")
         for place, panel in enumerate(plot.panels, 1):
             _draw_panel(figure.add_subplot(lines, columns, place), panel, plot, curves)
-        handles = {bar.get_label(): bar for axes in figure.axes for bar in axes.containers}
+        handles: dict[Any, Any] = {bar.get_label(): bar for axes in figure.axes for bar in axes.containers}
         figure.legend(handles.values(), handles, loc="outside lower center", ncols=2 * columns + 2, frameon=False)
         figure.suptitle(plot.title)
         figure.savefig(file, format="png", dpi=dpi)

@@ -160,7 +160,8 @@ class Measurement:
                         yield from self._rows(name, series, COS_THETA, point.x, point.events, estimates)
 
     def rows(self, baseline: str | None) -> list[Row]:
-        rows, points = [], {}
+        rows: list[Row] = []
+        points = {}
         with np.errstate(divide="ignore", invalid="ignore"):  # a figure that fails is left out
             for region, edges in self._binning.regions.items():
                 found = (

@@ -73,6 +73,7 @@ def test_a_refit_for_other_thresholds_restores_the_energy_and_any_split_gives_it
         return results["Summary"]["mean energy per event (GeV)"], "Energy" in results
 
     (before, warned), (after, still_warned) = mean_energy(), mean_energy(calibration=str(files[0]))
+    usual, _ = mean_energy(**{"HcalDigi.thresholds": [0.114, 6.12, 16.83]})
     assert (warned, still_warned) == (True, False)
-    assert before > 23
-    assert after == pytest.approx(20, rel=0.05)
+    assert before > 1.05 * usual
+    assert after == pytest.approx(usual, rel=0.035)

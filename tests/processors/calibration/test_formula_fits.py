@@ -92,7 +92,7 @@ def test_what_cannot_be_fitted_is_an_error():
         fit_formulas(counts / 4, energy, Recipe())
     with pytest.raises(InputError, match="all of about 20 GeV, and one single energy"):
         fit_formulas(counts, np.full(len(counts), 20.0), Recipe())
-    with pytest.raises(InputError, match="linear fit failed: the showers do not determine"):
+    with pytest.raises(InputError, match="fit failed: the showers do not determine"):
         fit_formulas(counts * [1, 1, 0], energy, Recipe())
 
 
