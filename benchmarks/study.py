@@ -146,7 +146,7 @@ def draw_images(rows):
     panels = [select(own, quantity=key) for key in ("Mean90 linearity", "RMS90 resolution")]
     draw(Plot("K0L in ILD's barrel: the SDHCAL paper's formulas and the default", panels), IMAGES / "kaons.png", 80)
     settings = {"Display.colours": ["cluster"], "Display.dpi": 70}
-    Pipeline("display", settings).run(sample("example"), output=IMAGES / "event.png", skip=2, overwrite=True)
+    Pipeline("display", settings).run(sample("example"), output=IMAGES / "event.png", overwrite=True)
 
 
 def main():

@@ -83,7 +83,7 @@ def draw_event(
     radii, lengths = _frame(detector, position)
     order = np.argsort(event["level"], kind="stable")  # high thresholds on top
     with rc_context(STYLE):
-        figure = Figure(figsize=(11, 5.1 * len(colourings) + 0.5), layout="constrained")
+        figure = Figure(figsize=(11, 5.1 * len(colourings) + 1), layout="constrained")
         ratios = [1, float(np.clip(lengths[1] / radii[1], 0.5, 2))]
         grid = figure.subplots(len(colourings), 2, squeeze=False, width_ratios=ratios)
         for (end, side), colouring in zip(grid, colourings, strict=True):

@@ -31,7 +31,7 @@ class Study(DetectorProcessor, Accumulator):
         {"barrel": (0, 0.7), "endcap": (0.8, 0.95)}, "Ranges of |cos θ|; the first two are compared.", min_length=1
     )
     particle_edges: list[float] = Parameter(
-        [0.3, 0.7, 1.5, 3.5, 7, 14, 28, 56, 112, 224], "Bins for particles with no common beam energy.", unit="GeV"
+        [0.3, 0.7, 1.5, 3.5, 7, 14, 28, 56, 112, 224], "Bins of single particles' true energy.", unit="GeV"
     )
     dijet_edges: list[float] = Parameter([22, 45, 70, 110, 160, 240, 350], "Likewise for dijets.", unit="GeV")
     cos_theta_edges: list[float] = Parameter([0, 0.14, 0.28, 0.42, 0.56, 0.7, 0.8, 0.9, 0.95], "Bins of |cos θ|.")

@@ -60,7 +60,9 @@ def generated(particles: Collection, detector: Detector) -> Generated:
 
 
 def energy_points(energy: np.ndarray, edges: Sequence[float], min_events: int) -> np.ndarray:
-    """A label for each event. A beam energy with enough events is a point; the rest share bins between `edges`."""
+    """A label for each event: its bin or, where several beam energies with enough events share one, its beam."""
     unit = 10 ** (np.floor(np.log10(1.001 * energy)) - 2)
-    _, beam, counts = np.unique((np.round(energy / unit) * unit).round(9), return_inverse=True, return_counts=True)
-    return np.where(counts[beam] >= min_events, beam, len(counts) + np.digitize(energy, edges))
+    beams, beam, counts = np.unique((np.round(energy / unit) * unit).round(9), return_inverse=True, return_counts=True)
+    bins, is_full = np.digitize(beams, edges), counts >= min_events
+    stands_alone = is_full & (np.bincount(bins, is_full)[bins] > 1)
+    return np.where(stands_alone, np.arange(len(beams)), len(beams) + bins)[beam]

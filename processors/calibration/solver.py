@@ -9,7 +9,7 @@ from scipy import optimize
 from pipeline import InputError
 
 EVENTS_PER_PARAMETER = 5
-Limits = float | np.ndarray | tuple[float, ...]
+Limits = float | np.ndarray
 
 
 class Fit(NamedTuple):
@@ -54,16 +54,24 @@ def linear_fit(what: str, terms: np.ndarray, target: np.ndarray, sigma: np.ndarr
 
 
 def robust_fit(
-    what: str, pulls: Callable[[np.ndarray], np.ndarray], start: np.ndarray, lower: Limits, upper: Limits
+    what: str, pulls: Callable[[np.ndarray], np.ndarray], start: np.ndarray, lower: np.ndarray, upper: np.ndarray
 ) -> Fit:
-    """Least squares in which pulls far beyond 1 count linearly, so that tails do not steer it."""
-    result = optimize.least_squares(pulls, start, bounds=(lower, upper), loss="soft_l1", x_scale="jac")
+    """Least squares in which pulls far beyond 1 count linearly, so that tails do not steer it.
+
+    A parameter on which nothing depends, such as the weight of gaps that a detector lacks, keeps its start.
+    """
+    felt, values, errors = np.flatnonzero(optimize.approx_fprime(start, pulls).any(axis=0)), start.copy(), 0 * start
+
+    def felt_pulls(trial: np.ndarray) -> np.ndarray:
+        values[felt] = trial
+        return pulls(values)
+
+    bounds = lower[felt], upper[felt]
+    result = optimize.least_squares(felt_pulls, start[felt], bounds=bounds, loss="soft_l1", x_scale="jac")
     if not result.success:
         raise InputError(f"the {what} fit failed: {result.message}")
-    jacobian = optimize.approx_fprime(result.x, pulls)
-    damping, free, errors = (1 + result.fun**2) ** -0.5, result.active_mask == 0, np.zeros(len(start))
-    free &= jacobian.any(axis=0)
-    errors[free] = uncertainties(
-        what, jacobian[:, free] * damping[:, None] ** 3, jacobian[:, free], result.fun * damping
-    )
-    return Fit(result.x, errors, result.fun)
+    free, damping = result.active_mask == 0, (1 + result.fun**2) ** -0.5
+    jacobian = optimize.approx_fprime(result.x, felt_pulls)[:, free]
+    errors[felt[free]] = uncertainties(what, jacobian * damping[:, None] ** 3, jacobian, result.fun * damping)
+    values[felt] = result.x
+    return Fit(values, errors, result.fun)

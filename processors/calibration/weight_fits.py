@@ -37,18 +37,20 @@ def available_energy(showers: Showers) -> np.ndarray:
 
 def fit_power(showers: Showers, ecal_scale: float, probe: Probe) -> tuple[Power, Record]:
     """The constants with which each count depends on the energy in the HCAL alone."""
-    energy = available_energy(showers) - ecal_scale * showers.nominal[:, ECAL] - showers.nominal[:, MUON]
-    energy = energy.clip(1.0)
-    trend = np.vander(np.log(energy / 20), 3)
+    behind_ecal = available_energy(showers) - ecal_scale * showers.nominal[:, ECAL]
+    trend = np.vander(np.log(behind_ecal.clip(1.0) / 20), 3)
 
     def pulls(values: np.ndarray) -> np.ndarray:
-        expected = energy[:, None] * np.exp(trend @ values[5:].reshape(3, 3))
-        counts = showers.power_counts(values[:3], values[3], values[4])
+        exponents, (gap_weight, leakage_weight, muon_scale), curves = np.split(values, [3, 6])
+        energy = (behind_ecal - muon_scale * showers.nominal[:, MUON]).clip(1.0)
+        expected = energy[:, None] * np.exp(trend @ curves.reshape(3, 3))
+        counts = showers.power_counts(exponents, gap_weight, leakage_weight)
         # The 2 keeps the logarithm of a small count in check.
         return (np.log((counts + 2) / (expected + 2)) / COUNT_SPREADS).ravel()
 
-    start = np.r_[0.5, 0.5, 0.5, 0.5, 0.5, np.zeros(6), np.log(showers.counts.sum(axis=0).clip(1) / energy.sum())]
-    fit = robust_fit("power", pulls, start, (-2, -2, -2, 0, 0, *[-np.inf] * 9), (2, 2, 2, 5, 5, *[np.inf] * 9))
+    per_gev = np.log(showers.counts.sum(axis=0).clip(1) / behind_ecal.clip(1.0).sum())
+    start, free = np.r_[0.5, 0.5, 0.5, 0.5, 0.5, 1.5, np.zeros(6), per_gev], [np.inf] * 9
+    fit = robust_fit("power", pulls, start, -np.r_[2, 2, 2, 0, 0, 0, free], np.r_[2, 2, 2, 5, 5, 5, free])
 
     def arranged(values: np.ndarray) -> Record:
         return {"exponents": values[:3].tolist(), "gap_weight": values[3], "leakage_weight": values[4]}
@@ -83,7 +85,8 @@ def fit_response(signal: np.ndarray, showers: Showers, sigma: np.ndarray, knee: 
     """Least squares would pull the result towards the middle of the spectrum. This makes it right on average at
     each true energy and in each region: the residuals must not correlate with a few functions of those."""
     energy, share = showers.energy, showers.endcap_share
-    names = ["scale", "power", "offset"] + ["endcap"] * bool(min(np.sum(share > 0.5), np.sum(share < 0.5)) >= 50)
+    has_both_regions = min(np.count_nonzero(share > 0.5), np.count_nonzero(share < 0.5)) >= 50
+    names = ["scale", "power", "offset"] + ["endcap"] * bool(has_both_regions)
     shapes = np.column_stack([energy, energy * np.log(energy), energy / (energy + knee), energy * share])
     shapes = np.linalg.qr(shapes[:, : len(names)] / sigma[:, None])[0]
     values, *bounds = np.array([[1, 1, 0.1, 1], [0.1, 0.9, 0, 0.5], [10, 1.1, knee, 2]])[:, : len(names)]

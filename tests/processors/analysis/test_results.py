@@ -51,10 +51,10 @@ def test_jets_by_energy_and_angle():
     assert by_angle == pytest.approx([3.35, 6.7], rel=0.1)
 
 
-def test_beam_energies_are_points_and_the_rest_is_binned():
+def test_beam_energies_that_share_a_bin_stay_apart():
     beams = np.r_[np.tile([9.9998, 10.0002], 30), np.full(60, 11.0)]
-    labels = energy_points(np.r_[beams, 8, 9, 13, 15], [7, 14], 50)
-    assert np.unique(labels, return_counts=True)[1].tolist() == [60, 60, 3, 1]
+    labels = energy_points(np.r_[beams, 8, 9, 13, 15, np.full(60, 20.0)], [7, 14], 50)
+    assert np.unique(labels, return_counts=True)[1].tolist() == [60, 60, 3, 61]
 
 
 def test_hits_are_scaled_to_20_gev_and_phi_is_folded():

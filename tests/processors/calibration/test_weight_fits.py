@@ -27,15 +27,20 @@ def showers_of(energy, **columns):
 def test_the_exponents_and_the_weights_of_gaps_and_leakage_come_back(rng):
     energy, step = rng.uniform(10, 90, SIZE), rng.integers(7, size=SIZE)
     gap, back = rng.uniform(0, 0.4, (2, SIZE)) * (rng.random((2, SIZE)) < 0.3)
-    loss = np.exp(-np.outer(LOG_SECANTS[step], [0.6, 0.3, -0.2])) / (1 + 0.8 * gap + 1.5 * back)[:, None]
-    counts = np.outer(energy**0.9, [17, 4.5, 1.5]) * loss * rng.lognormal(0, 0.05, (SIZE, 3))
-    angles = np.zeros((SIZE, 3, 3, len(LOG_SECANTS)))
-    angles[np.arange(SIZE), :, :, step] = np.stack([counts, gap[:, None] * counts, back[:, None] * counts], axis=1)
-    power, record = weight_fits.fit_power(showers_of(energy, counts=counts, angles=angles), 1.0, PROBE)
+    nominal = np.zeros((SIZE, 5))
+    nominal[:, 2] = back * rng.uniform(0, 0.5, SIZE) * energy  # in the muon system, which sees half
+    loss = np.exp(-np.outer(LOG_SECANTS[step], [0.6, 0.3, -0.2])) / (1 + 0.8 * gap + back)[:, None]
+    counts = np.outer(energy - 2 * nominal[:, 2], [17, 4.5, 1.5]) * loss * rng.lognormal(0, 0.05, (SIZE, 3))
+    angles, factors = np.zeros((SIZE, 3, 3, len(LOG_SECANTS))), np.c_[np.ones(SIZE), gap, back]
+    angles[np.arange(SIZE), :, :, step] = factors[:, :, None] * counts[:, None]
+    showers = showers_of(energy, counts=counts, angles=angles, nominal=nominal)
+    power, record = weight_fits.fit_power(showers, 1.0, PROBE)
     found = np.r_[power.exponents, power.gap_weight, power.leakage_weight]
     errors = np.hstack(list(record["errors"].values()))
-    assert (np.abs(found - [0.6, 0.3, -0.2, 0.8, 1.5]) < 4 * errors).all()
-    assert errors.max() < 0.02
+    assert (np.abs(found - [0.6, 0.3, -0.2, 0.8, 1]) < 4 * errors).all()
+    assert errors.max() < 0.03
+    without_gaps, _ = weight_fits.fit_power(showers[gap == 0], 1.0, PROBE)
+    assert without_gaps.exponents == pytest.approx([0.6, 0.3, -0.2], abs=0.02)
 
 
 def test_the_ecals_scale_comes_back_whatever_its_resolution(rng):
