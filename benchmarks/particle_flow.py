@@ -1,4 +1,4 @@
-"""The tables of docs/results.md, on the shared samples. Nothing was trained or tuned on their dijets or single particles.
+"""The tables of docs/results.md, on the shared samples.
 
 usage: python benchmarks/particle_flow.py [hits] [jets] [stages] [confusion] [singles] [separation]
 """

@@ -88,16 +88,10 @@ def _measure(hits: Hits, shapes: Shapes) -> None:
 def measure_shapes(hits: Hits, offsets: np.ndarray, members: Members) -> Shapes:
     """Every fragment must have a hit."""
     count = offsets[-1]
-    shapes = Shapes(
-        np.array(offsets),
-        members,
-        np.empty(count, np.int64),
-        np.empty(count, np.float32),
-        *(np.empty(shape, np.float32) for shape in ((count, 3), (count, 3), count, count)),
-        np.empty(count, np.int64),
-        np.empty(count, np.int64),
-        np.empty((count, 3, SAMPLES), np.float32),
-    )
+    floats = {"energy": (), "centre": (3,), "axis": (3,), "length": (), "width": (), "samples": (3, SAMPLES)}
+    tables = {name: np.empty((count, *shape), np.float32) for name, shape in floats.items()}
+    indices = {name: np.empty(count, np.int64) for name in ("calorimeter", "start", "end")}
+    shapes = Shapes(np.array(offsets), members, **tables, **indices)
     _measure(hits, shapes)
     return shapes
 

@@ -11,6 +11,7 @@ from processors.detector.description import CALORIMETERS, CalorimeterName, Detec
 
 MM_PER_NS = 299.792458
 MAX_DISTANCE = 100_000.0  # mm from the origin
+MAX_HITS = 200_000  # in an event; a 500 GeV dijet has 12,000
 
 
 class Hits(NamedTuple):
@@ -79,6 +80,8 @@ class HitProcessor(DetectorProcessor):
         return batch.derive(("hits", self.detector, pool), lambda: self._table(pool))
 
     def _table(self, pool: Pool) -> Hits:
+        if (counts := np.diff(pool.offsets)).max(initial=0) > MAX_HITS:
+            raise EventError(int(counts.argmax()), f"it has {counts.max()} calorimeter hits; the limit is {MAX_HITS}")
         energies, levels = [], []
         for source, hits in zip(self.sources, pool.parts, strict=True):
             nominal = self.geometry.calorimeter(source.calorimeter).level_energies

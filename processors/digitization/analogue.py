@@ -71,7 +71,7 @@ class AnalogueDigitizer(DetectorProcessor):
             raise SteeringError("time_window must open before it closes")
 
     def process(self, batch: Batch) -> dict[str, Collection]:
-        made = {}
+        made: dict[str, Collection] = {}
         calorimeter = self.geometry.calorimeter(self.calorimeter)
         keys = batch.random_keys(*(part.sim_hits for part in calorimeter.parts))
         for part in calorimeter.parts:

@@ -49,7 +49,9 @@ def gap_hits(hits: Collection, part: Part, cell_size: float) -> tuple[np.ndarray
     pairs = np.concatenate(
         [_find_gaps(hits.offsets, plane, *axes, *limits) for axes in ((first, second), (second, first))]
     )
-    one, other = pairs[np.lexsort(pairs.T)].T
+    pairs = pairs[np.lexsort(pairs.T)]
+    one, other = pairs[:, 0], pairs[:, 1]
+    stronger = hits["energy"][one] > hits["energy"][other]
     width = np.hypot(first[one] - first[other], second[one] - second[other]) / cell_size - 1
     columns = {
         "energy": np.log1p(width * (hits["energy"][one] + hits["energy"][other]) / 2),
@@ -60,5 +62,5 @@ def gap_hits(hits: Collection, part: Part, cell_size: float) -> tuple[np.ndarray
     return (
         np.searchsorted(other, hits.offsets),
         columns,
-        np.where(hits["energy"][one] > hits["energy"][other], one, other),
+        np.where(stronger, one, other),
     )

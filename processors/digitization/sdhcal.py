@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pipeline import Batch, Collection, EventError, Parameter, Port, SteeringError
+from pipeline import Batch, Collection, EventError, InputError, Parameter, Port, SteeringError
 from processors.detector.description import DetectorProcessor, Part
 from processors.digitization import simulated
 from processors.digitization.avalanches import CHARGE, Cells, Response, Steps, find_avalanches
@@ -68,7 +68,7 @@ class Digitizer(DetectorProcessor):
         )
 
     def process(self, batch: Batch) -> dict[str, Collection]:
-        made = {}
+        made: dict[str, Collection] = {}
         keys = batch.random_keys(*(part.sim_hits for part in self._hcal.parts))
         for part in self._hcal.parts:
             made |= self._digitize(batch, part, keys)
@@ -90,6 +90,8 @@ class Digitizer(DetectorProcessor):
         chambers = Chambers(
             hits.offsets, chamber.view(np.int64), part.decode(hits, "x"), part.decode(hits, "y"), per_hit
         )
+        if len(hits) and max(np.ptp(chambers.x), np.ptp(chambers.y)) + 2 * self.spread_range >= _PLANE_SIDE:
+            raise InputError(f"the cell IDs of {hits.name} span over {_PLANE_SIDE} pads, the limit for a chamber")
         pads = self._fire(chambers, avalanches)
         source, dx, dy = (np.ascontiguousarray(pads.cell[:, column]) for column in (SOURCE, DX, DY))
         frame = cells.frame[source]
@@ -118,7 +120,7 @@ class Digitizer(DetectorProcessor):
         """Catches another detector's file even if it does not name its detector."""
         if part.layers is None:
             return
-        depth = sum(cells.frames[:, 2, i][cells.frame] * cells.position[:, i] for i in range(3))
+        depth = np.sum([cells.frames[:, 2, i][cells.frame] * cells.position[:, i] for i in range(3)], axis=0)
         if (wrong := np.abs(depth - part.layers.at(layers)) > self.gas_gap).any():
             row = wrong.argmax()
             raise EventError(

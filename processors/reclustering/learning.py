@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -29,7 +29,8 @@ class TorchOperations(nn.Module):
 
     def __init__(self, width: int, sample: Graph) -> None:
         super().__init__()
-        self.width, self.layers = width, nn.ModuleDict()
+        self.width = width
+        self.layers: Any = nn.ModuleDict()
         tables = {name: getattr(sample, table).flatten(0, -2) for name, table in _ENCODED.items()}
         self.norms = {name: (table.mean(0), table.std(0).clamp(min=0.2)) for name, table in tables.items()}
 
@@ -180,8 +181,9 @@ def train(examples: Sequence[Example], schedule: Schedule, log: logging.Logger) 
             ops.zero_grad()
             (losses[-1] + 0.15 * sum(losses[:-1]) + scale_loss(rounds[-1], truth, graph, len(chosen))).backward()
             nn.utils.clip_grad_norm_(ops.parameters(), 1.0)
-            for part in (*optimisers, *rates):
-                part.step()
+            for optimiser, rate in zip(optimisers, rates, strict=True):
+                optimiser.step()
+                rate.step()
             total += losses[-1].detach()
         history.append(total.item() / steps)
         log.info("epoch %d of %d: loss %.4f", epoch + 1, schedule.epochs, history[-1])

@@ -9,6 +9,8 @@ from pipeline.events.offsets import owners
 from processors.detector.description import Detector
 from processors.tracking import helix
 
+MAX_TRACKS = 5000  # in an event
+
 
 class TrackStates(NamedTuple):
     """Each track's helix at four places. A missing state follows from the nearest one that is there."""
@@ -39,6 +41,8 @@ def read_states(batch: Batch, name: str, detector: Detector) -> TrackStates:
 
 
 def _states(tracks: Collection, detector: Detector) -> TrackStates:
+    if tracks.counts.max(initial=0) > MAX_TRACKS:
+        raise EventError(int(tracks.counts.argmax()), f"it has {tracks.counts.max()} tracks; the limit is {MAX_TRACKS}")
     d0, z0, phi, omega, slope = (
         tracks.finite(f"trackStates.{member}").astype(float) for member in ("D0", "Z0", "phi", "omega", "tanLambda")
     )

@@ -81,7 +81,7 @@ class FlowPerformance(TruthProcessor, Accumulator):
             momentum = np.column_stack(collection.xyz("momentum"))
             jet = 2 * collection.events + (np.sum(momentum * axes[collection.events], axis=1) < 0)
             jets.append(np.column_stack([np.bincount(jet, axis * weight, 2 * len(batch)) for axis in momentum.T]))
-        angles = np.arctan2(np.linalg.norm(np.cross(*jets), axis=1), np.sum(jets[0] * jets[1], axis=1))
+        angles = np.arctan2(np.linalg.norm(np.cross(jets[0], jets[1]), axis=1), np.sum(jets[0] * jets[1], axis=1))
         return angles[jets[0].any(axis=1) & jets[1].any(axis=1)]
 
     def end(self) -> dict[str, Any]:

@@ -112,6 +112,7 @@ def test_a_shower_on_a_track_is_no_photon_but_one_beside_it_is(distance, photons
         ({ECAL: [(1820, 0, 0, -1)]}, "negative energy"),
         ({ECAL: [(1820, np.inf, 0, 1)]}, "position.y holds the non-finite value inf"),
         ({ECAL: [(1e12, 0, 0, 1)]}, "over 100 m"),
+        ({ECAL: np.ones((200_001, 4))}, "200001 calorimeter hits; the limit is 200000"),
     ],
 )
 def test_senseless_hits_are_refused(hits, message):
