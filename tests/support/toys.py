@@ -13,7 +13,7 @@ from pipeline.testing import run_processors
 from processors.detector.description import DetectorProcessor
 
 EXAMPLE = locate("data/example.edm4hep.root")
-DDSIM = Path(__file__).parent / "data" / "ddsim_small.edm4hep.root"
+DDSIM = Path(__file__).parents[1] / "data" / "ddsim_small.edm4hep.root"
 ILD = DetectorProcessor().geometry
 PARTS = [part for calorimeter in ILD.calorimeters.values() for part in calorimeter.parts]
 GEV_MM = 2.99792458e-4 * 3.5  # pT over radius
