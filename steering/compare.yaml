@@ -1,8 +1,6 @@
 # The SDHCAL paper's study: single particles and dijets, in any mix of files -> study.html and study.json.
 # Events are digitised and clustered once for all methods. Test your own fit with --set calibration=FILE.
 include: chains/analysis.yaml
-constants:
-  calibration: ild
 execute: ["${tracking}", "${digitization}", "${reconstruction}", HitTruth, TrueClustering, Comparison]
 processors:
   TrueClustering:
@@ -23,6 +21,6 @@ processors:
     corrections:
       none: {method: quadratic, correction: none}
       paper: {method: quadratic, correction: paper}
-      power: {method: quadratic, wheel_gaps: false, leakage: false}
-      power + gaps: {method: quadratic, leakage: false}
-      power + gaps + leakage: {method: quadratic}
+      power: {method: quadratic, correction: power, wheel_gaps: false, leakage: false}
+      power + gaps: {method: quadratic, correction: power, leakage: false}
+      power + gaps + leakage: {method: quadratic, correction: power}

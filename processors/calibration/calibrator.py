@@ -10,14 +10,15 @@ from pipeline import Accumulator, Batch, DataFile, InputError, OutputFile, Param
 from pipeline.steering.yaml_file import load_model
 from processors.calibration import weight_fits
 from processors.calibration.formula_fits import Recipe, fit_formulas, has_span
-from processors.calibration.showers import K0L, Probe, Showers, measure_showers
+from processors.calibration.showers import Probe, Showers, measure_showers
 from processors.detector.description import ECAL, HCAL, MUON
 from processors.energy.calibration import Calibration, CorrectionMethod, EcalScales, digitizer_settings
 from processors.energy.density import Neighbourhood
 from processors.energy.formulas import Formulas
-from processors.particles import PHOTON
+from processors.particles import NEUTRON, PHOTON
 from processors.truth.ancestry import TruthProcessor
 
+K0L = 130
 ENOUGH = 100  # showers of the right kind, for a fit beyond the paper's; with fewer, the base's constants stay
 ENOUGH_FOR_DENSITY = 300
 MIN_PHOTON_ENERGY = 0.1  # GeV; softer ones often leave no hit, and those that do are no fair sample
@@ -52,6 +53,9 @@ class Calibrator(TruthProcessor, Accumulator):
     base: Path = DataFile("calibrations", "ild", "The constants that stay where the sample has too few showers.")
     description: str = Parameter("", "Of the sample, for the file's record.")
     correction: CorrectionMethod = Parameter("power", "The correction of the counts that are fitted.")
+    hadrons: list[int] = Parameter(
+        [K0L, NEUTRON], "PDG codes, without sign; the paper's formulas are fitted to the first.", min_length=1
+    )
     max_cos_theta: float = Parameter(0.95, "Particles nearer to the beam are left out.", gt=0, le=1)
     isolation: float = Parameter(100.0, "So are showers with another's centre this near to theirs.", unit="mm", ge=0)
     max_ecal_fraction: float = Parameter(0.02, "Selection: most energy in the ECAL; the paper's is 0.", ge=0, le=1)
@@ -80,7 +84,7 @@ class Calibrator(TruthProcessor, Accumulator):
         self._kept: list[str] = []
 
     def collect(self, batch: Batch) -> dict[str, Any]:
-        showers = measure_showers(self, batch, self._probe)
+        showers = measure_showers(self, batch, self.hadrons, self._probe)
         return {name: [column] for name, column in vars(showers).items()} | {
             "events": len(batch),
             "files": [Path(batch.origin.name).name],
@@ -91,8 +95,8 @@ class Calibrator(TruthProcessor, Accumulator):
         """The paper's selection, and its cut flow."""
         hits = showers.counts.sum(axis=1)
         cuts = {
-            "isolated neutral hadrons in the calorimeter": np.ones(len(showers), bool),
-            "K0L with HCAL hits": (showers.pdg == K0L) & (hits > 0),
+            f"isolated hadron showers with |cos θ| ≤ {self.max_cos_theta:g}": np.ones(len(showers), bool),
+            f"of PDG code {self.hadrons[0]}, with HCAL hits": (np.abs(showers.pdg) == self.hadrons[0]) & (hits > 0),
             f"at most {100 * self.max_ecal_fraction:g} % of the energy in the ECAL": (
                 showers.nominal[:, ECAL] <= self.max_ecal_fraction * showers.nominal.sum(axis=1)
             ),
@@ -111,7 +115,8 @@ class Calibrator(TruthProcessor, Accumulator):
     def _correct(self, hadrons: Showers) -> tuple[dict[str, Any], np.ndarray]:
         """The constants of the correction, and the counts that it gives."""
         if self.correction != "power":
-            return {}, hadrons.paper_counts if self.correction == "paper" else hadrons.counts
+            counts = hadrons.paper_counts if self.correction == "paper" else hadrons.counts
+            return {"power": self._base.power}, counts
         # A gun inside the calorimeter has no ECAL before it, a difference that would be taken for that of the angle.
         usable = hadrons[
             hadrons.from_tracker & (hadrons.nominal[:, ECAL] < 0.5 * hadrons.energy) & (hadrons.energy > 5)

@@ -1,4 +1,4 @@
-"""What a calibration needs to know of each true shower of a neutral particle."""
+"""What a calibration needs to know of each true shower."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
@@ -12,11 +12,10 @@ from pipeline.events.offsets import owners
 from processors.clustering.clusters import Members, centres_and_energies
 from processors.energy.angular import MAX_ANGLE, Crossings, find_crossings, nearness
 from processors.energy.density import Neighbourhood, density_sums, tally
-from processors.particles import NEUTRON, PHOTON
+from processors.particles import PHOTON
 from processors.tables import group
 from processors.truth.ancestry import TruthProcessor
 
-K0L = 130
 # Hits are shared between these values of ln(1/cos α), so that any power of it can be summed later.
 LOG_SECANTS = np.linspace(0, -np.log(np.cos(np.radians(MAX_ANGLE))), 12)
 
@@ -83,15 +82,15 @@ def _angle_table(crossings: Crossings, showers: int, probe: Probe) -> np.ndarray
     return np.stack([table.reshape(showers, 3, steps) for table in tables], axis=1).astype(np.float32)
 
 
-def measure_showers(processor: TruthProcessor, batch: Batch, probe: Probe) -> Showers:
-    """The generator's photons, K0L and neutrons that reach the calorimeter and shower apart from others."""
+def measure_showers(processor: TruthProcessor, batch: Batch, hadrons: Sequence[int], probe: Probe) -> Showers:
+    """The generator's photons and `hadrons` that reach the calorimeter and shower apart from others."""
     hits, particles, geometry = processor.hits(batch), batch.collection(processor.particles), processor.geometry
     owner = processor.truth(batch).owner
     makers = np.unique(owner[owner >= 0])
     members = Members(*group(np.where(owner < 0, -1, np.searchsorted(makers, owner)), len(makers)))
     centres = centres_and_energies(hits, members)[0]
     end = [axis[makers] for axis in particles.xyz("endpoint")]
-    wanted = np.isin(np.abs(particles["PDG"][makers]), (PHOTON, K0L, NEUTRON)) & ~geometry.front.encloses(*end)
+    wanted = np.isin(np.abs(particles["PDG"][makers]), (PHOTON, *hadrons)) & ~geometry.front.encloses(*end)
     wanted &= particles["generatorStatus"][makers] == 1
     wanted &= _isolated(centres, owners(particles.offsets)[makers], probe.isolation)
 

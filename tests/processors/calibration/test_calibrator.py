@@ -17,7 +17,7 @@ def sample(shared, name):
 
 
 def test_too_few_events_give_the_cut_flow_and_no_file(tmp_path):
-    with pytest.raises(InputError, match=r"(?s)too few events: the linear fit.* 12  events.*K0L with HCAL hits"):
+    with pytest.raises(InputError, match=r"(?s)too few events: the linear fit.* 12  events.*130, with HCAL hits"):
         Pipeline("calibrate").run(EXAMPLE, output=tmp_path / "fit.yaml")
     with pytest.raises(InputError, match="too few events"):
         Pipeline("calibrate").run(EXAMPLE, output=tmp_path / "fit.yaml", max_events=0)
