@@ -100,6 +100,8 @@ def kaon_figures(rows):
     show("Hits at 20 GeV, by correction", hits, lambda row: f"{row.sample}, {row.region} ({row.events})", by_method)
     gain, ratio = "gain in RMS90 resolution over {}", "Mean90: endcap / barrel − 1"
     corrections = among(kaons, ratio, gain.format("none"), group="corrections")
+    at_20 = among(kaons, "Mean90 linearity", group="corrections", axis="energy")
+    corrections += [row._replace(quantity="linearity at 20 GeV") for row in at_20 if round(row.x) == 20]
     show("Corrections (%)", corrections, lambda row: f"{row.region} {row.quantity}", by_method)
     for flow in "real", "perfect":
         default = select(kaons, flow=flow, method="default", axis="energy")
