@@ -112,7 +112,7 @@ def _draw_panel(axes: Axes, rows: list[Row], plot: Plot, curves: list[str]) -> N
             axes.errorbar(x, value, error, label=name, markersize=5, linewidth=0.8, elinewidth=1.1, **style)
     if is_logarithmic:
         axes.set(xscale="log", xlim=(places.min() / 1.4, places.max() * 1.4))
-        axes.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+        axes.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if places.max() > 2 * places.min() else "all"))
         axes.xaxis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
         axes.xaxis.set_minor_formatter(ticker.NullFormatter())
     if "linearity" in first.quantity or first.quantity.startswith("Δ"):
