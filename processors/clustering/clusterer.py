@@ -29,7 +29,7 @@ class Clusterer(FlowProcessor):
     clusters: str | None = Output("Cluster", "Showers", "The merged clusters.")
     reach: ByCalorimeter = Parameter((24, 66, 320, 24, 40), f"Longest connector, {_EACH}.", unit="mm")
     weak_connector: float = Parameter(0.8, "Trees are cut at connectors longer than this share of the reach.", gt=0)
-    length_power: int = Parameter(2, "Cleaning keeps the least angle × length to this power.", ge=1, le=10)
+    length_power: int = Parameter(2, "Cleaning keeps the least (1.05 − cos) × length² to this power.", ge=1, le=10)
     min_hits: int = Parameter(4, "The hits of a smaller fragment are free.", ge=1)
     max_hits: int = Parameter(40, "A branch of this many hits is cut off as a fragment.", ge=2)
     recovery: float = Parameter(1.5, "A free hit joins a fragment within this many reaches;", gt=0)
@@ -45,10 +45,10 @@ class Clusterer(FlowProcessor):
     stochastic_term: float = Parameter(0.6, "A shower's σ(E) / √E, for χ against its track.", unit="√GeV", gt=0)
     max_chi: float = Parameter(1.5, "A charged cluster grows only up to this χ.")
     small_fragment: float = Parameter(1.0, "Smaller fragments merge over three times the gap.", unit="GeV", ge=0)
-
     track_cone: float = Parameter(
         550.0, "Clusters this near a track's line join it if they lower its χ².", unit="mm", gt=0
     )
+    photon_ecal_share: float = Parameter(0.95, "A neutral cluster with more in the ECAL is a photon.", gt=0, le=1)
 
     def init(self) -> None:
         if min(*self.reach, *self.merge_gap) < 1:
@@ -99,13 +99,11 @@ class Clusterer(FlowProcessor):
         particles = np.append(entries.particle, -1)[matches]
         expected = np.bincount(entries.particle, entries.energy).astype(float)
         groups = Groups(np.arange(len(particles)), shapes.energy.astype(float), particles, is_photon, expected)
-        merge_fragments(
-            groups, shapes, entries, nearest_fragments(shapes, 3.0 * max(self.merge_gap)), trees, self._merging
-        )
+        neighbours = nearest_fragments(shapes, 3.0 * max(self.merge_gap))
+        merge_fragments(groups, shapes, entries, neighbours, trees, self._merging)
         merged, offsets, leaders = clusters.renumber(groups.roots, offsets)
-        in_ecal = np.bincount(merged, shapes.energy * (shapes.calorimeter == ECAL)) > 0.95 * np.bincount(
-            merged, shapes.energy
-        )
+        ecal_energy = np.bincount(merged, shapes.energy * (shapes.calorimeter == ECAL))
+        in_ecal = ecal_energy > self.photon_ecal_share * np.bincount(merged, shapes.energy)
         types = PHOTON * ((particles[leaders] < 0) & (is_photon[leaders] | in_ecal))
         matched = {clusters.CHARGED_PARTICLE: self.particle_indices(batch, particles[leaders], offsets)}
         return clusters.make_clusters(hits, self.hit_pool(batch), merged[labels], offsets, types, matched)

@@ -6,6 +6,7 @@ import numpy as np
 
 from pipeline import kernel
 from processors.reclustering.features import CANDIDATES
+from processors.reclustering.graph import Graph
 from processors.reclustering.network import HADRON_CHOICE, PHOTON_CHOICE, Verdict
 from processors.tables import full, group, root_of, stable_order
 
@@ -15,6 +16,7 @@ class Limits(NamedTuple):
     together: float
     small_together: float
     small: float
+    min_energy: float
 
 
 @kernel
@@ -45,59 +47,88 @@ def _join_neutrals(
             roots[other], expected[one] = one, expected[one] + expected[other]
 
 
-@kernel
-def _best_particle(verdict: Verdict, candidates: np.ndarray, particle_of: np.ndarray, fragment: int) -> int:
-    best = 0
-    for k in range(CANDIDATES):
-        if verdict.choices[fragment, k] > verdict.choices[fragment, best] and candidates[fragment, k] >= 0:
-            best = k
-    return particle_of[candidates[fragment, best]] if candidates[fragment, best] >= 0 else -1
+class Showers(NamedTuple):
+    """For each fragment; but for `leader`, only those that stand for a shower have valid entries."""
+
+    leader: np.ndarray  # the fragment that stands for its shower
+    particle: np.ndarray  # the charged one, or -1
+    share: np.ndarray
+    photon_lead: np.ndarray  # how much more of its energy is a photon's than a hadron's
 
 
 @kernel
-def assemble(
+def _make_neutral(
+    fragments: np.ndarray,
+    verdict: Verdict,
+    neutral: np.ndarray,
+    energy: np.ndarray,
+    expected: float,
+    limits: Limits,
+    showers: Showers,
+) -> None:
+    """Take a group's fragments, surest first, until they have about the expected energy.
+
+    The share makes up the difference: the mean over all ways to divide an overlap is a better energy than the best way.
+    """
+    doubts, taken = np.empty(len(fragments)), 0.0
+    for place, i in enumerate(fragments):
+        doubts[place] = 1.0 - neutral[i]
+    order = stable_order(doubts)
+    leader = fragments[order[0]]
+    if neutral[leader] <= 0.5 and expected < limits.min_energy:
+        return
+    for place in order:
+        i = fragments[place]
+        if i == leader or neutral[i] > 0.5 or taken + 0.5 * energy[i] < expected:
+            showers.leader[i], taken = leader, taken + energy[i]
+        showers.photon_lead[leader] += energy[i] * (
+            verdict.choices[i, PHOTON_CHOICE] - verdict.choices[i, HADRON_CHOICE]
+        )
+    showers.share[leader] = expected / taken
+
+
+@kernel
+def _make_charged(verdict: Verdict, candidates: np.ndarray, particle_of: np.ndarray, showers: Showers) -> None:
+    """Each fragment that is left goes to the particle of its likeliest track."""
+    leaders = full(len(particle_of), -1)
+    for i in range(len(candidates)):
+        if showers.leader[i] < 0:
+            best = 0
+            for k in range(CANDIDATES):
+                best = k if candidates[i, k] >= 0 and verdict.choices[i, k] > verdict.choices[i, best] else best
+            particle = showers.particle[i] = particle_of[candidates[i, best]]
+            showers.leader[i] = leaders[particle] = i if leaders[particle] < 0 else leaders[particle]
+
+
+@kernel
+def _assemble(
     offsets: np.ndarray,
     verdict: Verdict,
-    energy: np.ndarray,
-    neighbours: np.ndarray,
-    candidates: np.ndarray,
-    particle_of: np.ndarray,
+    graph: Graph,
+    neutral: np.ndarray,
+    expected: np.ndarray,
+    roots: np.ndarray,
     limits: Limits,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """For each fragment, one that stands for its shower; and for those, the charged particle or -1, the share and
-    how much more of its energy is a photon's than a hadron's.
-
-    A neutral shower takes the fragments of its group, surest first, until it has about the expected energy. Its share
-    makes up the difference: the mean over all the ways to divide an overlap is a better energy than the best one.
-    """
-    count = len(energy)
-    roots, leaders, particles = full(count, 0), full(count, -1), full(count, -1)
-    neutral, expected, shares, leads = np.empty(count), np.empty(count), np.empty(count), np.empty(count)
-    for i in range(count):
-        has_candidates = candidates[i, 0] >= 0
-        neutral[i] = verdict.choices[i, PHOTON_CHOICE] + verdict.choices[i, HADRON_CHOICE] if has_candidates else 1.0
-        roots[i], expected[i], shares[i], leads[i] = i, neutral[i] * energy[i], 1.0, 0.0
+    showers: Showers,
+) -> None:
     for event in range(len(offsets) - 1):
-        _join_neutrals(verdict, neighbours, neutral, expected, limits, offsets[event], offsets[event + 1], roots)
-    for i in range(count):
-        leaders[i] = root_of(roots, i) if neutral[i] >= limits.min_neutral else -1
-    starts, members = group(leaders, count)
-    for root in range(count):
-        fragments, taken, leader = members[starts[root] : starts[root + 1]], 0.0, -1
-        doubts = np.empty(len(fragments))
-        for place, i in enumerate(fragments):
-            doubts[place], leaders[i] = 1.0 - neutral[i], -1
-        for place in stable_order(doubts):
-            i = fragments[place]
-            if leader < 0 or neutral[i] > 0.5 or taken + 0.5 * energy[i] < expected[root]:
-                leader = leaders[i] = i if leader < 0 else leader
-                taken += energy[i]
-                shares[leader] = expected[root] / taken
-            leads[leader] += energy[i] * (verdict.choices[i, PHOTON_CHOICE] - verdict.choices[i, HADRON_CHOICE])
-    firsts = full(len(particle_of), -1)
-    for i in range(count):
-        particle = _best_particle(verdict, candidates, particle_of, i) if leaders[i] < 0 else -1
-        if particle >= 0:
-            firsts[particle] = i if firsts[particle] < 0 else firsts[particle]
-            leaders[i], particles[i] = firsts[particle], particle
-    return leaders, particles, shares, leads
+        _join_neutrals(verdict, graph.neighbours, neutral, expected, limits, offsets[event], offsets[event + 1], roots)
+    labels = np.empty(len(roots), np.int64)
+    for i in range(len(roots)):
+        labels[i] = root_of(roots, i) if neutral[i] >= limits.min_neutral else -1
+    starts, members = group(labels, len(roots))
+    for root in range(len(roots)):
+        if labels[root] == root:
+            fragments = members[starts[root] : starts[root + 1]]
+            _make_neutral(fragments, verdict, neutral, graph.energy, expected[root], limits, showers)
+
+
+def assemble(offsets: np.ndarray, verdict: Verdict, graph: Graph, particle_of: np.ndarray, limits: Limits) -> Showers:
+    """`particle_of` holds each track's charged particle."""
+    count = len(graph.energy)
+    showers = Showers(np.full(count, -1), np.full(count, -1), np.ones(count), np.zeros(count))
+    chance = verdict.choices[:, PHOTON_CHOICE] + verdict.choices[:, HADRON_CHOICE]
+    neutral = np.where(graph.candidates[:, 0] < 0, 1, chance).astype(float)
+    _assemble(offsets, verdict, graph, neutral, neutral * graph.energy, np.arange(count), limits, showers)
+    _make_charged(verdict, graph.candidates, particle_of, showers)
+    return showers

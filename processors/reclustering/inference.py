@@ -30,7 +30,7 @@ def _messages(
                 value = (
                     own[i, d] + other[j, d] + features[i, k, d] + a * matrix[0, d] + b * matrix[1, d] + c * matrix[2, d]
                 )
-                out[i, k, d] = max(value, np.float32(0.0))
+                out[i, k, d] = max(value, np.float32(0.0)) if index[i, k] >= 0 else np.float32(0.0)
 
 
 @kernel
@@ -68,6 +68,11 @@ def _votes(
                         )
                 for choice in range(CANDIDATES, out.shape[1]):
                     out[i, choice] += weight * choices[j, choice]
+
+
+def _exp(logits: np.ndarray) -> np.ndarray:
+    """Exactly 0 for padding, which reads the rows of other events."""
+    return np.exp(np.maximum(logits, np.float32(NEVER / 2))) * (logits > NEVER / 2)
 
 
 def save_weights(path: Path, matrices: dict[str, np.ndarray], settings: dict[str, object]) -> None:
@@ -129,8 +134,9 @@ class KernelOperations:
     def softmax(self, logits: np.ndarray) -> np.ndarray:
         # By columns: NumPy reduces slowly over a short last axis.
         columns = np.ascontiguousarray(logits.T)
-        columns = np.exp(np.maximum(columns - columns.max(axis=0), np.float32(-30)))
+        columns = _exp(columns - columns.max(axis=0))
         return np.ascontiguousarray((columns / sum(columns)).T)
 
     def sigmoid(self, logits: np.ndarray) -> np.ndarray:
-        return 1 / (1 + np.exp(-np.maximum(logits, np.float32(-30))))
+        odds = _exp(np.minimum(logits, np.float32(-NEVER / 2)))
+        return odds / (1 + odds)

@@ -30,6 +30,7 @@ class Reclusterer(GraphProcessor):
         None, "Of the HCAL's hits; null ignores their times.", unit="ns", ge=0, constant="time_resolution"
     )
     min_neutral: float = Parameter(0.05, "A fragment with a smaller neutral part is all charged.", gt=0, le=1)
+    min_energy: float = Parameter(0.15, "No softer neutral is split off a charged shower.", unit="GeV", ge=0)
     together: float = Parameter(0.7, "Neutral fragments join if they are this surely of one particle,", ge=0, le=1)
     small_together: float = Parameter(0.2, "or this surely, if one of them", ge=0, le=1)
     small: float = Parameter(0.7, "has less than this energy.", unit="GeV", ge=0)
@@ -63,10 +64,8 @@ class Reclusterer(GraphProcessor):
     def process(self, batch: Batch) -> dict[str, Collection]:
         (graph, shapes), hits, entries = self.graph(batch), self.hits(batch), self.entries(batch)
         verdict = self.judge(graph, shapes.offsets, entries.offsets)
-        limits = Limits(self.min_neutral, self.together, self.small_together, self.small)
-        leaders, particles, shares, photon_leads = assemble(
-            shapes.offsets, verdict, graph.energy, graph.neighbours, graph.candidates, entries.particle, limits
-        )
+        limits = Limits(*(getattr(self, name) for name in Limits._fields))
+        leaders, particles, shares, photon_leads = assemble(shapes.offsets, verdict, graph, entries.particle, limits)
         showers, offsets, leaders = clusters.renumber(leaders, shapes.offsets)
         labels = np.append(showers, -1)[clusters.labels_of(shapes.members, len(hits.depth))]
         marks = {

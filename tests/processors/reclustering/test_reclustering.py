@@ -1,22 +1,15 @@
 import numpy as np
 import pytest
-from toys import EXAMPLE
 
 from pipeline import SteeringError
 from pipeline.api import Pipeline
 from processors.reclustering.assembly import Limits, assemble
 from processors.reclustering.dense import Dense
 from processors.reclustering.features import squash
+from processors.reclustering.graph import Graph
 from processors.reclustering.inference import KernelOperations, save_weights
 from processors.reclustering.network import Verdict, verdicts
 from processors.reclustering.reclusterer import Reclusterer
-
-
-@pytest.fixture(scope="module")
-def labelled(tmp_path_factory):
-    path = tmp_path_factory.mktemp("labelled") / "labelled.root"
-    Pipeline("ild-label").run(EXAMPLE, output=path)
-    return path
 
 
 def test_squash_is_a_signed_logarithm():
@@ -41,15 +34,10 @@ def test_assembly_by_hand():
     choices = np.column_stack([track, np.zeros((5, 3)), photon, hadron, np.zeros(5)]).astype("f4")
     neighbours, together = np.array([[1], [2], [1], [1], [0]]), np.array([[0.9], [0.9], [0.9], [0.3], [0.9]], "f4")
     candidates = np.array([[0, -1, -1, -1]] * 4 + [[1, -1, -1, -1]])
-    leaders, particles, shares, photon_leads = assemble(
-        np.array([0, 5]),
-        Verdict(choices, together, energy),
-        energy,
-        neighbours,
-        candidates,
-        np.array([0, 0]),
-        Limits(0.05, 0.7, 0.2, 0.7),
-    )
+    unused = np.zeros((5, 1), "f4")
+    graph = Graph(unused, energy, neighbours, unused, candidates, unused, unused, unused)
+    verdict, limits = Verdict(choices, together, energy), Limits(0.05, 0.7, 0.2, 0.7, 0.15)
+    leaders, particles, shares, photon_leads = assemble(np.array([0, 5]), verdict, graph, np.array([0, 0]), limits)
     # Fragments 1 and 2 hold 4.4 GeV of one hadron, which takes the first; both tracks are of one particle.
     assert leaders.tolist() == [0, 1, 0, 3, 0]
     assert particles[[0, 1, 3]].tolist() == [0, -1, -1]
@@ -59,7 +47,6 @@ def test_assembly_by_hand():
 
 def test_kernels_give_what_torch_gives(labelled, tmp_path):
     torch = pytest.importorskip("torch")
-    from processors.reclustering.graph import Graph
     from processors.reclustering.learning import TorchOperations
 
     reclusterer = Reclusterer()

@@ -7,13 +7,6 @@ from pipeline.api import Pipeline
 from processors.truth.ancestry import find_owners
 
 
-@pytest.fixture(scope="module")
-def labelled(tmp_path_factory):
-    path = tmp_path_factory.mktemp("labelled") / "labelled.root"
-    Pipeline("ild-label").run(EXAMPLE, output=path)
-    return path
-
-
 def test_owners_by_hand():
     # A tracked pion (0) makes a photon (1) and a tracked proton (2) that makes a neutron (3). A K0S (4) decays to a
     # photon (5), whose shower scatters an electron (6) back, which radiates (7).

@@ -1,0 +1,11 @@
+import pytest
+from toys import EXAMPLE
+
+from pipeline.api import Pipeline
+
+
+@pytest.fixture(scope="session")
+def labelled(tmp_path_factory):
+    path = tmp_path_factory.mktemp("labelled") / "labelled.root"
+    Pipeline("ild-label").run(EXAMPLE, output=path)
+    return path
