@@ -87,14 +87,14 @@ class KernelOperations:
         try:
             with np.load(path) as file:
                 self.settings = json.loads(str(file["settings"]))
-                self._matrices = {name: np.ascontiguousarray(file[name]) for name in file if name != "settings"}
+                self.matrices = {name: np.ascontiguousarray(file[name]) for name in file if name != "settings"}
         except Exception as error:  # NumPy, zipfile and json each have their own
             raise SteeringError(f"{path} does not hold the weights of a Reclusterer: {error}") from None
         if self.settings.get("format") != WEIGHTS_FORMAT:
             raise SteeringError(
                 f"{path} has the format {self.settings.get('format')}; this Makaira reads {WEIGHTS_FORMAT}"
             )
-        self._layers = {name: Dense(matrix) for name, matrix in self._matrices.items()}
+        self._layers = {name: Dense(matrix) for name, matrix in self.matrices.items()}
 
     def dense(self, name: str, inputs: np.ndarray, relu: bool = False) -> np.ndarray:
         return self._layers[name](inputs, relu)
@@ -103,7 +103,7 @@ class KernelOperations:
         self, name: str, own: np.ndarray, other: np.ndarray, index: np.ndarray, features: np.ndarray, extras: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         messages = np.empty_like(features)
-        _messages(own, other, index, features, np.ascontiguousarray(extras), self._matrices[f"{name}.extras"], messages)
+        _messages(own, other, index, features, np.ascontiguousarray(extras), self.matrices[f"{name}.extras"], messages)
         return messages, self.dense(f"{name}.logit", messages)[..., 0]
 
     def pool(self, weights: np.ndarray, messages: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Fitting the network with torch. Only training imports this."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -93,6 +93,15 @@ class TorchOperations(nn.Module):
             matrices[key.replace("/", ".")] = torch.cat([weight, bias[None]]).cpu().numpy()
         return matrices
 
+    def restore(self, matrices: Mapping[str, np.ndarray]) -> None:
+        """The inverse of `export`."""
+        for key, layer in self.layers.items():
+            matrix = torch.from_numpy(matrices[key.replace("/", ".")]).to(layer.weight.device)
+            weight, bias = matrix[:-1], matrix[-1]
+            if key in self.norms:
+                weight, bias = weight * self.norms[key][1][:, None], bias + self.norms[key][0] @ weight
+            layer.load_state_dict({"weight": weight.T} | ({} if layer.bias is None else {"bias": bias}))
+
 
 def collate(examples: Sequence[Example], device: str) -> tuple[Graph, Verdict, Tensor]:
     """Some events as one graph, and the event of each fragment."""
@@ -157,7 +166,9 @@ def _optimisers(ops: TorchOperations, schedule: Schedule) -> list[torch.optim.Op
     ]
 
 
-def train(examples: Sequence[Example], schedule: Schedule, log: logging.Logger) -> tuple[TorchOperations, list[float]]:
+def train(
+    examples: Sequence[Example], schedule: Schedule, start: Mapping[str, np.ndarray] | None, log: logging.Logger
+) -> tuple[TorchOperations, list[float]]:
     """The network, and its mean loss in each epoch."""
     device = "cuda" if torch.cuda.is_available() else "cpu"
     torch.set_flush_denormal(True)  # the chances of padding are that small, and would slow every step
@@ -167,6 +178,8 @@ def train(examples: Sequence[Example], schedule: Schedule, log: logging.Logger) 
     ops = TorchOperations(schedule.width, sample)
     with torch.no_grad():
         list(verdicts(ops, sample, schedule.rounds))
+    if start:
+        ops.restore(start)
     steps = -(-len(examples) // schedule.events_per_step)
     optimisers = _optimisers(ops, schedule)
     last = steps * schedule.epochs

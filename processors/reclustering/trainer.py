@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from pydantic import PositiveFloat
 
-from pipeline import Accumulator, Batch, InputError, OutputFile, Parameter, SteeringError
+from pipeline import Accumulator, Batch, DataFile, InputError, OutputFile, Parameter, SteeringError
 from processors.digitization.timing import smear
 from processors.reclustering.graph import Graph, GraphProcessor
-from processors.reclustering.inference import save_weights
+from processors.reclustering.inference import KernelOperations, save_weights
 from processors.reclustering.network import Verdict
 from processors.reclustering.targets import true_verdict
 from processors.truth.ancestry import TruthProcessor
@@ -26,6 +26,7 @@ class ReclustererTrainer(GraphProcessor, TruthProcessor, Accumulator):
     """Collects each event's graph and true verdict (about 0.15 MB), and at the end fits the network with torch."""
 
     file: Path = OutputFile("reclusterer.npz", "The weights to write; --output sets it.", constant="output")
+    start: Path | None = DataFile("weights", None, "Weights of the same width and rounds to go on from.")
     timed_share: float = Parameter(0.3, "Share of the events whose exact hit times it smears and uses.", ge=0, le=1)
     time_resolutions: tuple[PositiveFloat, PositiveFloat] = Parameter((0.05, 2.0), "Range of that smearing.", unit="ns")
     width: int = Parameter(32, "Size of a fragment's state.", ge=4, le=256)
@@ -39,6 +40,9 @@ class ReclustererTrainer(GraphProcessor, TruthProcessor, Accumulator):
     def init(self) -> None:
         if importlib.util.find_spec("torch") is None:
             raise SteeringError('training needs torch; install Makaira with the extra "ml"')
+        self._start = KernelOperations(self.start) if self.start else None
+        if self._start and any(self._start.settings[key] != getattr(self, key) for key in ("width", "rounds")):
+            raise SteeringError(f"{self.start} has another width or number of rounds: {self._start.settings}")
 
     def timing(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
         hits, keys = self.hits(batch), batch.random_keys(*(source.name for source in self.sources))
@@ -66,7 +70,7 @@ class ReclustererTrainer(GraphProcessor, TruthProcessor, Accumulator):
         if len(examples) < _MIN_EVENTS:
             raise InputError(f"training needs at least {_MIN_EVENTS} events with hits, but got {len(examples)}")
         schedule = Schedule(*(getattr(self, name) for name in Schedule._fields))
-        network, losses = train(examples, schedule, self.log)
+        network, losses = train(examples, schedule, self._start.matrices if self._start else None, self.log)
         settings = schedule._asdict() | {"detector": self.geometry.name, "events": len(examples)}
         save_weights(self.job.outputs.draft(self.file), network.export(), settings)
         return {"file": str(self.file), "events": len(examples), "first loss": losses[0], "last loss": losses[-1]}

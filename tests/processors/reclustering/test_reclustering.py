@@ -72,6 +72,11 @@ def test_the_shipped_recipe_learns_and_its_weights_run(labelled, tmp_path):
     settings = {"Training.epochs": 8, "Training.events_per_step": 2, "Training.width": 16, "Training.rounds": 1}
     result = Pipeline("ild-train", settings).run([labelled, mixed], output=weights).report.results["Training"]
     assert result["last loss"] < 0.4 * result["first loss"]
+    settings |= {"Training.start": str(weights), "Training.epochs": 1}
+    more = (
+        Pipeline("ild-train", settings).run([labelled, mixed], output=tmp_path / "more.npz").report.results["Training"]
+    )
+    assert more["first loss"] == pytest.approx(result["last loss"], rel=0.25)
     pfos = Pipeline("ild-reconstruct", {"Reclustering.weights": str(weights)}).run(labelled, collect="PFOs")["PFOs"]
     assert np.sum(pfos.energy) / 12 == pytest.approx(91.2, rel=0.15)
 
