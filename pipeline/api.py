@@ -14,7 +14,8 @@ from pipeline.events.batch import HEADER, Batch, Origin, Store
 from pipeline.events.collection import concatenate
 from pipeline.events.model import DataType
 from pipeline.execution.check import check_job
-from pipeline.execution.job import Report, run_job
+from pipeline.execution.job import run_job
+from pipeline.execution.report import Report
 from pipeline.execution.source import Source
 from pipeline.io.event_writer import EventWriter
 from pipeline.processor import Processor, Writer
@@ -122,7 +123,7 @@ class Pipeline:
         overwrite: bool = False,
         **options: Any,
     ) -> Outcome:
-        """`options` are `output`, `max_events`, `skip`, `seed` and `log_level`.
+        """`options` are `output`, `max_events`, `skip`, `shard`, `seed` and `log_level`.
 
         With `collect` and no `output`, events and histograms go to memory in place of files.
         """

@@ -13,34 +13,27 @@ import click
 
 from pipeline.errors import Interrupted, MakairaError
 from pipeline.logs import print_logs
+from pipeline.options import COUNT, INPUT, LOG_LEVEL, OVERWRITE, PLUGIN, POSITIVE, SEED, SET, user_path
+from pipeline.production import commands
 
 if TYPE_CHECKING:
     from pipeline.registry import Registry
 
-_COUNT = click.IntRange(min=0)
-_PLUGIN = click.option(
-    "--plugin", "plugins", multiple=True, metavar="PATH", help="A Python file or module with processors."
-)
 _JOB_OPTIONS = (
     click.argument("steering"),
-    click.option("--input", "inputs", multiple=True, metavar="FILE", help="An event file, a pattern or a .txt list."),
+    INPUT,
     click.option("--output", metavar="FILE", help="The file to write."),
-    click.option("--max-events", type=_COUNT, metavar="N", help="Process at most N events."),
-    click.option("--skip", type=_COUNT, metavar="N", help="Leave out the first N events."),
-    click.option("--seed", type=_COUNT, metavar="N", help="The seed of all random numbers."),
-    click.option("--jobs", type=click.IntRange(min=1), default=1, metavar="N", help="Worker processes."),
-    click.option(
-        "--set", "assignments", multiple=True, metavar="NAME=VALUE", help="A constant or Processor.parameter."
-    ),
-    _PLUGIN,
-    click.option(
-        "--report",
-        type=lambda name: Path(name).expanduser(),
-        metavar="FILE.json",
-        help="Also write timing and results as JSON.",
-    ),
-    click.option("--log-level", metavar="LEVEL", help="debug, info, warning, error or silent."),
-    click.option("--overwrite", is_flag=True, help="Replace outputs that exist."),
+    click.option("--max-events", type=COUNT, metavar="N", help="Process at most N events."),
+    click.option("--skip", type=COUNT, metavar="N", help="Leave out the first N events."),
+    click.option("--shard", metavar="I/N", help="Process only part I of N of the input, counted from 0."),
+    SEED,
+    click.option("--jobs", type=POSITIVE, default=1, metavar="N", help="Worker processes."),
+    SET,
+    PLUGIN,
+    click.option("--report", type=user_path, metavar="FILE.json", help="Also write a report as JSON, even on failure."),
+    click.option("--partial", type=user_path, metavar="FILE.zip", help="Leave fits and histograms to `makaira merge`."),
+    LOG_LEVEL,
+    OVERWRITE,
 )
 
 
@@ -50,7 +43,10 @@ def job_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    commands=[commands.produce, commands.status, commands.merge],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(package_name="makaira")
 def makaira() -> None:
     """Event processing and particle flow for high-granularity calorimeters. Try: makaira run example"""
@@ -58,28 +54,34 @@ def makaira() -> None:
 
 @makaira.command()
 @job_options
-def run(steering: str, jobs: int, report: Path | None, overwrite: bool, **options: Any) -> None:
+def run(steering: str, jobs: int, report: Path | None, partial: Path | None, overwrite: bool, **options: Any) -> None:
     """Run STEERING: a YAML file, or a shipped name such as example, ild or ild-tracks."""
     from pipeline.console import show_progress, show_report
     from pipeline.execution.job import run_job
+    from pipeline.execution.report import Report, failure_reported
     from pipeline.steering.plan import Options, make_plan
 
-    plan = make_plan(steering, Options(**options))
+    with failure_reported(Report(), report, overwrite):
+        plan = make_plan(steering, Options(**options))
     with show_progress() as progress:
-        outcome = run_job(plan, jobs=jobs, overwrite=overwrite, report_file=report, progress=progress)
+        outcome = run_job(
+            plan, jobs=jobs, overwrite=overwrite, report_file=report, partial_file=partial, progress=progress
+        )
     show_report(outcome)
 
 
 @makaira.command()
 @job_options
 @click.option("--resolved", is_flag=True, help="Print the job as one steering file, with every default.")
-def check(steering: str, jobs: int, report: Path | None, overwrite: bool, resolved: bool, **options: Any) -> None:
+def check(
+    steering: str, jobs: int, report: Path | None, partial: Path | None, overwrite: bool, resolved: bool, **options: Any
+) -> None:
     """Find every problem of a job without running it. It takes the options of run."""
     from pipeline.console import show_plan
     from pipeline.execution.check import check_job
     from pipeline.steering.plan import Options
 
-    plan = check_job(steering, Options(**options), overwrite, report)
+    plan = check_job(steering, Options(**options), overwrite, report, partial)
     if resolved:
         click.echo(plan.resolved(), nl=False)
     else:
@@ -96,7 +98,7 @@ def _registry(plugins: Sequence[str]) -> "Registry":
 
 
 @makaira.command("list")
-@_PLUGIN
+@PLUGIN
 @click.option("--blocks", is_flag=True, help="Print every type as describe does.")
 def list_types(plugins: Sequence[str], blocks: bool) -> None:
     """List the processor types and the shipped steering files."""
@@ -107,7 +109,7 @@ def list_types(plugins: Sequence[str], blocks: bool) -> None:
 
 @makaira.command()
 @click.argument("type_name", metavar="TYPE")
-@_PLUGIN
+@PLUGIN
 def describe(type_name: str, plugins: Sequence[str]) -> None:
     """Print a processor type as a documented block for a steering file."""
     from pipeline.reference import block
@@ -117,7 +119,7 @@ def describe(type_name: str, plugins: Sequence[str]) -> None:
 
 @makaira.command()
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@_PLUGIN
+@PLUGIN
 def reference(folder: Path, plugins: Sequence[str]) -> None:
     """Write processors.md and steering.schema.json, for all known types, into FOLDER."""
     from pipeline.reference import reference_page, steering_schema
@@ -132,9 +134,9 @@ def reference(folder: Path, plugins: Sequence[str]) -> None:
 
 @makaira.command()
 @click.argument("path", metavar="FILE", type=click.Path(path_type=Path))
-@click.option("--event", "entry", type=_COUNT, metavar="N", help="Show the objects of entry N, counted from 0.")
+@click.option("--event", "entry", type=COUNT, metavar="N", help="Show the objects of entry N, counted from 0.")
 @click.option("--collection", "patterns", multiple=True, metavar="NAME", help="Only these; * and ? are wildcards.")
-@click.option("--limit", type=_COUNT, default=10, metavar="N", help="Objects to show of each collection; 0 is all.")
+@click.option("--limit", type=COUNT, default=10, metavar="N", help="Objects to show of each collection; 0 is all.")
 @click.option("--provenance", is_flag=True, help="Show the parameters of runs, metadata and earlier jobs.")
 @click.option("--steering", is_flag=True, help="Print the steering that repeats the job which wrote FILE.")
 def dump(path: Path, entry: int | None, patterns: Sequence[str], limit: int, provenance: bool, steering: bool) -> None:

@@ -14,8 +14,8 @@ from rich.table import Column, Table
 from pipeline.errors import SteeringError
 from pipeline.events.batch import HEADER
 from pipeline.execution.dataflow import needed_types
-from pipeline.execution.job import Report
-from pipeline.kernels import cache_folder
+from pipeline.execution.report import Report
+from pipeline.kernel_cache import cache_folder
 from pipeline.logs import ROOT
 from pipeline.reference import block, summary
 from pipeline.registry import Registry
@@ -32,11 +32,16 @@ class _CompilationNotice(event.Listener):
 
     def on_start(self, _: event.Event) -> None:
         if not self.said:
-            messages.print(f"Compiling kernels, which takes under a minute. They are kept in {cache_folder()}")
+            kept = f"They are kept in {cache_folder()}" if cache_folder() else "Set MAKAIRA_CACHE to keep them"
+            messages.print(f"Compiling kernels, which takes under a minute. {kept}")
             self.said = True
 
     def on_end(self, _: event.Event) -> None:
         pass
+
+
+def compilation_notice() -> Any:
+    return event.install_listener("numba:compile", _CompilationNotice())
 
 
 @contextmanager
@@ -54,7 +59,7 @@ def show_progress() -> Iterator[Callable[[int, int], None]]:
             tenths = reached
             messages.print(f"{done} of {expected} events")
 
-    with event.install_listener("numba:compile", _CompilationNotice()), bar:
+    with compilation_notice(), bar:
         yield update
 
 
@@ -70,6 +75,11 @@ def _show_values(title: str, values: Mapping[str, Any]) -> None:
             output.print(f"  {key!s:<{width}}  {_text(value)}", soft_wrap=True)
 
 
+def show_results(report: Report) -> None:
+    for name, values in report.results.items():
+        _show_values(name, values)
+
+
 def show_report(report: Report) -> None:
     total = sum(report.cpu_seconds.values())
     table = Table("Processor", box=box.SIMPLE_HEAD)
@@ -80,8 +90,7 @@ def show_report(report: Report) -> None:
         per_event, share = f"{1e3 * seconds / events:.3f}" if events else "-", f"{seconds / (total or 1):.0%}"
         table.add_row(name, str(events), f"{seconds:.3f}", per_event, share, style="bold" if name == "total" else None)
     output.print(table)
-    for name, values in report.results.items():
-        _show_values(name, values)
+    show_results(report)
     seen = {flag: report.processed[flag.rpartition(".")[0]] for flag in report.flags}
     _show_values("Flags", {flag: f"true in {count} of {seen[flag]} events" for flag, count in report.flags.items()})
     _show_values("Skipped events", report.skipped)

@@ -1,6 +1,7 @@
 """Failures that are shown as one message, each with its exit code."""
 
 import contextlib
+import signal
 import traceback
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
@@ -36,8 +37,15 @@ class ProcessorError(MakairaError):
     """A processor raised an exception of its own; the message holds its traceback."""
 
 
+class WorkerLost(MakairaError):
+    """A worker process ended in the middle of its task."""
+
+
 class Interrupted(SystemExit):
-    """A signal ends the job."""
+    """A signal ends the job. `code` is 128 plus its number."""
+
+    def __str__(self) -> str:
+        return f"stopped by {signal.Signals(int(self.code or 0) - 128).name}"
 
 
 class SkipEvent(Exception):

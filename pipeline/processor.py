@@ -25,6 +25,7 @@ class Job:
 
     outputs: Outputs
     steering: str  # resolved, as YAML that repeats the job
+    recipe: str = ""  # a digest of what it does to events, which jobs must share for their outputs to be merged
 
 
 def add_up(total: dict[str, Any], part: Mapping[str, Any]) -> None:

@@ -153,6 +153,7 @@ def steering_schema(types: Types) -> dict[str, Any]:
         "seed": noted("Of all random numbers.", count),
         "skip": noted("Events to leave out at the start.", count),
         "max_events": noted("The most events to process.", {"anyOf": [count, {"type": "null"}]}),
+        "shard": noted("I/N: part I of N of the input, counted from 0.", {"type": ["string", "null"]}),
         "log_level": level,
         "histograms": noted("The ROOT file for histograms.", {"type": ["string", "null"]}),
         "encodings": noted("Cell encodings by collection.", {"type": "object", "additionalProperties": text}),

@@ -88,7 +88,8 @@ class Registry:
         source = self.source(name)
         found = self._types[name][source] if name in self._types else EntryPoint(name, name, GROUP)
         with _loading(source):
-            cls = found.load() if isinstance(found, EntryPoint) else found
+            # Not by EntryPoint: once Dask has imported importlib_metadata, entry points are of that package's class.
+            cls = found if isinstance(found, type) else found.load()
         if not (isinstance(cls, type) and issubclass(cls, Processor)):
             raise SteeringError(f"{source} is not a subclass of pipeline.Processor")
         return cls

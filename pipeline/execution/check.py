@@ -12,6 +12,7 @@ from pipeline.execution.dataflow import check_dataflow, needed_types
 from pipeline.execution.guard import named_errors
 from pipeline.execution.job import job_outputs, output_files, start_logs
 from pipeline.execution.source import check_exists, check_file
+from pipeline.io.outputs import Outputs
 from pipeline.io.reader import EventFile
 from pipeline.processor import Job, Processor
 from pipeline.steering.plan import Options, Plan
@@ -19,27 +20,39 @@ from pipeline.steering.planner import draft_plan
 
 
 def check_job(
-    steering: str | Path | Mapping[str, Any], options: Options, overwrite: bool = False, report_file: Path | None = None
+    steering: str | Path | Mapping[str, Any],
+    options: Options,
+    overwrite: bool = False,
+    report_file: Path | None = None,
+    partial_file: Path | None = None,
 ) -> Plan:
     """The plan, if it has no problem; otherwise one error that lists them all."""
     problems = Problems()
     with problems.noting():
         plan = draft_plan(steering, options, problems)
         start_logs(plan)
-        _check_inputs(_started(plan, overwrite, report_file, problems), problems)
+        outputs = job_outputs(plan, overwrite, report_file)
+        for path in output_files(plan, report_file, partial_file):
+            with problems.noting():
+                outputs.reserve(path)
+        _check_inputs(_started(plan, outputs, problems), problems)
     if problems:
         raise problems.joined()
     return plan
 
 
-def _started(plan: Plan, overwrite: bool, report_file: Path | None, problems: Problems) -> Plan:
+def check_chain(plan: Plan) -> None:
+    """Raise all that is wrong with the processors, whatever their inputs and outputs."""
+    _check_inputs(_started(replace(plan, inputs=[]), Outputs(overwrite=True), problems := Problems()), problems)
+    if problems:
+        raise problems.joined()
+
+
+def _started(plan: Plan, outputs: Outputs, problems: Problems) -> Plan:
     """The plan without the processors that cannot even say what they read and make."""
     sound: list[Processor] = []
     broken: dict[str, int] = {}
-    with job_outputs(plan, overwrite) as outputs:
-        for path in output_files(plan, report_file):
-            with problems.noting():
-                outputs.reserve(path)
+    with outputs:
         job = Job(outputs, plan.resolved())
         for position, processor in enumerate(plan.processors):
             broken |= {name: len(sound) for name, place in plan.broken.items() if place == position}

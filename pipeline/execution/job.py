@@ -1,62 +1,25 @@
 """A whole job: from a plan to its output files and its report."""
 
-import json
-import math
-import resource
-import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
-from dataclasses import dataclass, field, replace
-from importlib.metadata import version
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from pipeline.errors import MakairaError
+from pipeline.execution import provenance
 from pipeline.execution.chain import READING, Chain, Result
+from pipeline.execution.guard import named_errors, timed
+from pipeline.execution.partial import PartialWriter
+from pipeline.execution.report import DONE, FAILED, Report, failure_reported, status_in
 from pipeline.execution.source import BATCH_BYTES, FileSource, Source
 from pipeline.execution.workers import results
 from pipeline.io.outputs import Outputs
 from pipeline.io.writer import write_histograms
 from pipeline.logs import LEVELS, ROOT
-from pipeline.processor import Accumulator, Job, Processor, add_up
+from pipeline.processor import Accumulator, Job, Processor, Writer, add_up
+from pipeline.steering.constants import escape
 from pipeline.steering.plan import Plan
-
-
-@dataclass
-class Report:
-    version: str
-    steering: str
-    events: int = 0
-    cpu_seconds: dict[str, float] = field(default_factory=dict)
-    wall_seconds: float = 0.0
-    peak_memory_mb: float = 0.0  # of the largest process
-    results: dict[str, Any] = field(default_factory=dict)
-    processed: dict[str, int] = field(default_factory=dict)  # events, by processor
-    flags: dict[str, int] = field(default_factory=dict)  # events in which each was true
-    skipped: dict[str, int] = field(default_factory=dict)  # events, by processor and reason
-    stopped: str | None = None  # who ended the job early, where and why
-    histogram_file: str | None = None
-
-    def add(self, result: Result) -> None:
-        self.events, self.stopped = self.events + result.events, result.stopped
-        add_up(self.cpu_seconds, result.seconds)
-        for name in ("processed", "flags", "skipped"):
-            add_up(getattr(self, name), getattr(result, name))
-
-    def as_json(self) -> str:
-        return json.dumps(_plain(vars(self)), indent=2)
-
-
-def _plain(value: Any) -> Any:
-    """What JSON can hold, whatever a processor's `end` returned."""
-    value = value.tolist() if hasattr(value, "tolist") else value
-    if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_plain, value))
-    if isinstance(value, float) and not math.isfinite(value):
-        return None
-    return value if isinstance(value, str | int | float | None) else str(value)
 
 
 def start_logs(plan: Plan) -> None:
@@ -67,46 +30,85 @@ def start_logs(plan: Plan) -> None:
         ROOT.warning(warning)
 
 
+def spans_jobs(processor: Processor) -> bool:
+    """Whether its `end` needs the events of all shards, and so waits for their merging."""
+    return isinstance(processor, Accumulator) and not isinstance(processor, Writer)
+
+
+def has_partial_results(plan: Plan) -> bool:
+    return any(spans_jobs(processor) or processor.histogram_names for processor in plan.processors)
+
+
 def _histogram_file(plan: Plan) -> Path | None:
     return plan.histograms if any(processor.histogram_names for processor in plan.processors) else None
 
 
-def output_files(plan: Plan, report_file: Path | None) -> list[Path]:
-    return [*plan.files("output file"), *filter(None, [_histogram_file(plan), report_file])]
+def output_files(plan: Plan, report_file: Path | None = None, partial_file: Path | None = None) -> list[Path]:
+    ending = (processor for processor in plan.processors if not (partial_file and spans_jobs(processor)))
+    own = (path for processor in ending for path in processor.files("output file"))
+    return [*own, *filter(None, [partial_file or _histogram_file(plan), report_file])]
 
 
-def job_outputs(plan: Plan, overwrite: bool) -> Outputs:
-    read = [*plan.inputs, *plan.files("data file"), *plan.steering_files, *map(Path, plan.plugins)]
-    return Outputs(read, overwrite)
+def job_outputs(
+    plan: Plan, overwrite: bool, report_file: Path | None = None, also: Iterable[Path] = (), drafts: Path | None = None
+) -> Outputs:
+    """The report of a failure gives way to that of the next try."""
+    inputs = (path for path in plan.inputs if isinstance(path, Path))
+    read = [*inputs, *also, *plan.files("data file"), *plan.steering_files, *map(Path, plan.plugins)]
+    return Outputs(read, overwrite, report_file if status_in(report_file) == FAILED else None, drafts)
 
 
-class _Merger:
-    """The parent's side of a job."""
+class Merger:
+    """The parent's side of a job. With `partial`, what spans jobs goes there and is not ended."""
 
-    def __init__(self, plan: Plan, source: Source, chain: Chain, report: Report) -> None:
-        self._processors = {processor.name: processor for processor in plan.processors}
-        self._source, self._chain, self._report = source, chain, report
-        self.histograms: dict[str, dict[str, Any]] = {p.name: {} for p in plan.processors if p.histogram_names}
+    def __init__(
+        self, plan: Plan, report: Report, reading: Callable[[], float] = float, partial: PartialWriter | None = None
+    ) -> None:
+        self._plan, self._report, self._reading, self._partial = plan, report, reading, partial
+        self._processors = {p.name: p for p in plan.processors if not (partial and spans_jobs(p))}
+        self._histograms: dict[str, dict[str, Any]] = {p.name: {} for p in plan.processors if p.histogram_names}
+        report.cpu_seconds = dict.fromkeys([READING, *(processor.name for processor in plan.processors)], 0.0)
+
+    def _call(self, processor: Processor, hook: Callable[..., Any], *arguments: Any) -> Any:
+        with timed(processor.name, self._report.cpu_seconds, self._reading), named_errors(processor):
+            return hook(*arguments)
+
+    def init(self, job: Job) -> None:
+        for processor in self._plan.processors:
+            processor.job = job
+            self._call(processor, processor.init)
 
     def merge(self, result: Result) -> None:
-        reading, seconds = self._source.seconds, self._report.cpu_seconds
+        reading = self._reading()
         for name, part in result.parts:
-            with self._chain.running(accumulator := self._processors[name], seconds):
-                assert isinstance(accumulator, Accumulator)
-                accumulator.merge(part)
+            if isinstance(accumulator := self._processors.get(name), Accumulator):
+                self._call(accumulator, accumulator.merge, part)
         for name, filled in result.histograms:
-            add_up(self.histograms[name], filled)
-        seconds[READING] += self._source.seconds - reading
+            add_up(self._histograms.setdefault(name, {}), filled)
+        if self._partial:
+            parts = [(name, part) for name, part in result.parts if name not in self._processors]
+            self._partial.add(Result(parts=parts))
+        self._report.cpu_seconds[READING] += self._reading() - reading
         self._report.add(result)
 
-    def end(self) -> None:
+    def end(self, outputs: Outputs) -> None:
+        if self._partial:
+            self._partial.add(Result(histograms=list(self._histograms.items())))
         for name, processor in reversed(self._processors.items()):
-            vars(processor).update(self.histograms.get(name, {}))
-            with self._chain.running(processor, self._report.cpu_seconds):
-                if (summary := processor.end()) is not None and not isinstance(summary, Mapping):
-                    raise MakairaError(f"end must return a dictionary or None, not {type(summary).__name__}")
+            vars(processor).update(self._histograms.get(name, {}))
+            if (summary := self._call(processor, processor.end)) is not None and not isinstance(summary, Mapping):
+                raise MakairaError(f"{name}: end must return a dictionary or None, not {type(summary).__name__}")
             if summary:
                 self._report.results = {name: dict(summary)} | self._report.results
+        if self._histograms and self._plan.histograms and not self._partial:
+            named = {f"{name}/{key}": each for name, own in self._histograms.items() for key, each in own.items()}
+            write_histograms(outputs.draft(self._plan.histograms), named)
+            self._report.histogram_file = str(self._plan.histograms)
+
+
+def describe(plan: Plan, report: Report) -> None:
+    """Fill in the versions and hashes, which a job that writes no report need not spend time on."""
+    report.versions, report.hashes = provenance.versions(), provenance.hashes(plan)
 
 
 def run_job(
@@ -115,44 +117,50 @@ def run_job(
     jobs: int = 1,
     overwrite: bool = False,
     report_file: Path | None = None,
+    partial_file: Path | None = None,
+    drafts: Path | None = None,
     progress: Callable[[int, int], None] = lambda done, expected: None,
     batch_bytes: int = BATCH_BYTES,
     source: Source | None = None,
     extra: Sequence[Processor] = (),
+    report: Report | None = None,
 ) -> Report:
-    """Without a `source`, the events are those of the plan's inputs. `extra` run last, outside the steering."""
-    started = time.perf_counter()
-    start_logs(plan)
-    report = Report(version("makaira"), plan.resolved())
-    plan = replace(plan, processors=[*plan.processors, *extra])
-    report.cpu_seconds = dict.fromkeys([READING, *(processor.name for processor in plan.processors)], 0.0)
-    source = source or FileSource(plan, batch_bytes)
-    chain = Chain(plan, source)
-    merger = _Merger(plan, source, chain, report)
-    with job_outputs(plan, overwrite) as outputs, closing(source):
-        for path in output_files(plan, report_file):
+    """Without a `source`, the events are those of the plan's inputs. `extra` run last, outside the steering.
+
+    With `partial_file`, accumulators and histograms go there unfinished. A given `report` is filled as the job runs.
+    """
+    report = report or Report()
+    with failure_reported(report, report_file, overwrite), ExitStack() as stack:
+        start_logs(plan)
+        report.steering, report.inputs = plan.resolved(), [str(path.absolute()) for path in plan.inputs]
+        if report_file:
+            describe(plan, report)
+        settings, own = provenance.settings(plan), plan
+        plan = replace(plan, processors=[*plan.processors, *extra])
+        outputs = stack.enter_context(job_outputs(plan, overwrite, report_file, drafts=drafts))
+        events = stack.enter_context(closing(source or FileSource(plan, batch_bytes)))
+        for path in output_files(plan, report_file, partial_file):
             outputs.reserve(path)
-        for processor in plan.processors:
-            processor.job = Job(outputs, report.steering)
-            with chain.running(processor, report.cpu_seconds):
-                processor.init()
-        with closing(results(chain, source, jobs)) as stream:
+        partial = stack.enter_context(closing(PartialWriter(outputs.draft(partial_file)))) if partial_file else None
+        chain, merger = Chain(plan, events), Merger(plan, report, lambda: events.seconds, partial)
+        merger.init(Job(outputs, report.steering, provenance.digest(settings)))
+        with closing(results(chain, events, jobs)) as stream:
             for result in stream:
                 merger.merge(result)
                 del result  # its columns would otherwise stay in memory beside the next batch
-                progress(report.events, source.expected_events)
+                report.expected_events = events.expected_events
+                progress(report.events, events.expected_events)
                 if report.stopped:
                     break
         if not report.events:
-            chain.run_batch(source.empty_batch(), nothing := Result())
+            chain.run_batch(events.empty_batch(), nothing := Result())
             merger.merge(nothing)
-        merger.end()
-        if histogram_file := _histogram_file(plan):
-            write_histograms(outputs.draft(histogram_file), merger.histograms)
-            report.histogram_file = str(histogram_file)
-        report.wall_seconds = time.perf_counter() - started
-        usage = (resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-        report.peak_memory_mb = max(used.ru_maxrss for used in usage) / 1024
+        merger.end(outputs)
+        if partial:
+            header = {"steering": escape(own.content()), "settings": settings | provenance.code_hashes(own)}
+            partial.finish(header | {"events": report.events})
+        report.status, report.outputs = DONE, [str(path.absolute()) for path in outputs.drafted]
+        report.measure()
         if report_file:
             outputs.draft(report_file).write_text(report.as_json(), encoding="utf-8")
     return report

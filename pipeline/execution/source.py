@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
+from math import ceil
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -11,10 +12,12 @@ from pipeline.errors import Problems, SteeringError
 from pipeline.events.batch import Batch, Origin, Store
 from pipeline.events.collection import Collection
 from pipeline.execution.dataflow import check_input, needed_types
+from pipeline.io.locations import Location
 from pipeline.io.reader import EventFile
 from pipeline.logs import ROOT
 from pipeline.processor import Writer
 from pipeline.steering.plan import Plan
+from pipeline.steering.shard import Shard
 
 BATCH_BYTES = 32_000_000  # of input columns; the chain needs a few times that
 
@@ -39,13 +42,13 @@ class Source(Protocol):
 
 
 class Task(NamedTuple):
-    path: Path
+    path: Location
     start: int
     stop: int
 
 
-def check_exists(path: Path) -> None:
-    if not path.is_file():
+def check_exists(path: Location) -> None:
+    if isinstance(path, Path) and not path.is_file():
         raise SteeringError(f"the input {path} {'is not a file' if path.exists() else 'does not exist'}")
 
 
@@ -60,7 +63,9 @@ class FileSource:
     def __init__(self, plan: Plan, batch_bytes: int = BATCH_BYTES) -> None:
         if not plan.inputs:
             raise SteeringError("there is no input: give --input FILE")
-        for path in plan.inputs:
+        fractions = (plan.shard or Shard()).fractions(len(plan.inputs))
+        self._shares = [(plan.inputs[number], share) for number, share in fractions.items()]
+        for path, _ in self._shares:
             check_exists(path)
         self._plan, self._batch_bytes = plan, batch_bytes
         self._file: EventFile | None = None
@@ -76,7 +81,7 @@ class FileSource:
             self._file.close()
             self._seconds_before, self._file = self.seconds, None
 
-    def _open(self, path: Path) -> EventFile:
+    def _open(self, path: Location) -> EventFile:
         if self._file is None or self._file.path != path:
             self.close()
             self._file = EventFile(path, self._plan.encodings)
@@ -93,13 +98,14 @@ class FileSource:
     def tasks(self) -> Iterator[Task]:
         plan, seen = self._plan, 0
         end = np.inf if plan.max_events is None else plan.skip + plan.max_events
-        for count, path in enumerate(plan.inputs, 1):
+        for count, (path, share) in enumerate(self._shares, 1):
             check_file(plan, file := self._open(path), problems := Problems())
             if problems:
                 raise problems.joined()
-            start, stop = max(plan.skip - seen, 0), int(min(end - seen, file.entries))
-            seen += file.entries
-            self.expected_events = int(max(min(seen * len(plan.inputs) / count, end) - plan.skip, 0))
+            first, last = (ceil(fraction * file.entries) for fraction in share)
+            start, stop = first + max(plan.skip - seen, 0), int(min(first + end - seen, last))
+            seen += last - first
+            self.expected_events = int(max(min(seen * len(self._shares) / count, end) - plan.skip, 0))
             if start < stop:
                 cuts = file.cut(self._names_in_use(file.origin), start, stop, self._batch_bytes)
                 yield from (Task(path, *pair) for pair in pairwise(cuts))
@@ -110,7 +116,7 @@ class FileSource:
         return self._open(task.path).read(task.start, task.stop)
 
     def empty_batch(self) -> Batch:
-        origin = self._open(self._plan.inputs[0]).origin
+        origin = self._open(self._shares[0][0]).origin
         types = origin.types or needed_types(self._plan)
 
         def fetch(name: str) -> Collection:

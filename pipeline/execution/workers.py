@@ -1,32 +1,17 @@
 """Running tasks in this process or in several, with the results in the order of the tasks."""
 
-import multiprocessing
-import signal
 from collections import deque
 from collections.abc import Generator, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
+from concurrent.futures import Future
+from contextlib import closing
 from itertools import islice
 from typing import Any
 
 from pipeline.errors import MakairaError
 from pipeline.execution.chain import Chain, Result
+from pipeline.execution.pool import ForkedPool
 from pipeline.execution.source import Source
 from pipeline.logs import ROOT
-
-_chain: Chain  # in a worker
-
-
-def _start_worker(chain: Chain, source: Source) -> None:
-    global _chain
-    _chain = chain
-    source.close()  # an inherited file shares its position with the parent's
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends the job
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-
-
-def _run_task(task: Any) -> Result:
-    return _chain.run_watched(task)
 
 
 def _tasks_or_error(source: Source) -> Iterator[Any]:
@@ -39,20 +24,16 @@ def _tasks_or_error(source: Source) -> Iterator[Any]:
 
 def _in_workers(chain: Chain, source: Source, tasks: Iterator[Any], jobs: int) -> Generator[Result, None, list[Any]]:
     """Stops at a task that changed a processor, or at an error, and returns the tasks that it has not done."""
-    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"), _start_worker, (chain, source))
     waiting: deque[tuple[Any, Future[Result] | None]] = deque()
-    try:
+    # A worker closes the file that it inherits, which shares its position with the parent's.
+    with closing(ForkedPool(jobs, source.close, chain.run_watched)) as pool:
         while True:
-            for task in islice(tasks, jobs + 1 - len(waiting)):
-                waiting.append((task, None if isinstance(task, MakairaError) else pool.submit(_run_task, task)))
+            for task in islice(tasks, jobs + 2 - len(waiting)):
+                waiting.append((task, None if isinstance(task, MakairaError) else pool.submit(task)))
             if not waiting or (future := waiting[0][1]) is None or future.result().changed:
                 return [task for task, _ in waiting]
             waiting.popleft()
             yield future.result()
-    except BrokenProcessPool:
-        raise MakairaError("a worker process was killed, perhaps for lack of memory") from None
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def results(chain: Chain, source: Source, jobs: int) -> Generator[Result, None, None]:

@@ -22,6 +22,7 @@ from pipeline.io.writer import PodioFile
 from pipeline.processor import Writer
 
 CONFIGURATION, STEERING_KEY, VERSION_KEY = "configuration_metadata", "makairaSteering", "makairaVersion"
+RECIPE_KEY = "makairaRecipe"
 
 
 def _is_retired(kind: DataType) -> bool:
@@ -149,16 +150,19 @@ class EventWriter(Writer):
                     raise InputError(f"{origin.name} has another {key} than the inputs before it")
                 self._warn(f"the inputs differ in the metadata '{key}'; the first value is written")
 
+    def _frames_to_write(self, frames: dict[str, list[Any]]) -> dict[str, list[Any]]:
+        return frames
+
     def _close(self) -> None:
         assert self._file is not None, "the job runs at least one batch, if need be an empty one"
-        own = {STEERING_KEY: [self.job.steering], VERSION_KEY: [version("makaira")]}
+        own = {STEERING_KEY: [self.job.steering], VERSION_KEY: [version("makaira")], RECIPE_KEY: [self.job.recipe]}
         frames: dict[str, list[Any]] = {"runs": [], "metadata": [self._metadata], CONFIGURATION: [own]}
         models: dict[str, str] = {}
         for origin in self._origins.values():
             models |= origin.models
             for category, entries in {"runs": origin.runs, **origin.frames}.items():
                 frames.setdefault(category, []).extend(entries)
-        self._file.close(frames, models)
+        self._file.close(self._frames_to_write(frames), models)
         self._origins, self._metadata = {}, {}
 
     def end(self) -> Mapping[str, Any]:

@@ -10,15 +10,23 @@ from pipeline.errors import SteeringError
 
 
 class Outputs:
-    """Leaving the `with` block publishes the drafts or, after an exception, deletes them."""
+    """Leaving the `with` block publishes the drafts or, after an exception, deletes them.
 
-    def __init__(self, inputs: Iterable[Path] = (), overwrite: bool = False) -> None:
+    Drafts stand beside their outputs, or in the folder `drafts` on the same file system.
+    """
+
+    def __init__(
+        self,
+        inputs: Iterable[Path] = (),
+        overwrite: bool = False,
+        replaceable: Path | None = None,
+        drafts: Path | None = None,
+    ) -> None:
         self._inputs = list(inputs)
-        self._overwrite = overwrite
+        self._overwrite, self._replaceable, self._folder = overwrite, replaceable, drafts
         self._drafts: dict[Path, Path] = {}
         self._reserved: set[Path] = set()
         self._drafted: set[Path] = set()
-        self.published: list[Path] = []
 
     def _check(self, path: Path) -> None:
         if path.exists():
@@ -26,7 +34,7 @@ class Outputs:
                 raise SteeringError(f"{path} is an input, and an input is never overwritten")
             if not path.is_file():
                 raise SteeringError(f"the output {path} is not a plain file")
-            if not self._overwrite:
+            if not self._overwrite and path != self._replaceable:
                 raise SteeringError(f"{path} exists; give --overwrite to replace it, or choose another name")
         folder = path.resolve().parent
         if not folder.is_dir() or not os.access(folder, os.W_OK):
@@ -46,8 +54,15 @@ class Outputs:
             if path.resolve() in self._drafted:
                 raise SteeringError(f"two outputs of this job are both called {path}")
             self._drafted.add(path.resolve())
-            self._drafts[path] = path.resolve().with_name(f".{path.name[:100]}.{secrets.token_hex(4)}.part")
+            self._drafts[path] = (
+                self._folder or path.resolve().parent
+            ) / f".{path.name[:100]}.{secrets.token_hex(4)}.part"
         return self._drafts[path]
+
+    @property
+    def drafted(self) -> list[Path]:
+        """The names that the drafts are to get."""
+        return list(self._drafts)
 
     def __enter__(self) -> Self:
         return self
@@ -71,4 +86,9 @@ class Outputs:
                 os.fsync(file.fileno())
         for path, draft in self._drafts.items():
             draft.replace(path.resolve())
-            self.published.append(path)
+
+
+def write_text(path: Path, text: str, drafts: Path | None = None) -> None:
+    """Replace a file in one step."""
+    with Outputs(overwrite=True, drafts=drafts) as outputs:
+        outputs.draft(path).write_text(text, encoding="utf-8")

@@ -17,6 +17,7 @@ from pipeline.events.model import DataType, collection_id
 from pipeline.events.store import Origin, Parameters, Store
 from pipeline.io import metadata
 from pipeline.io.catalogue import Catalogue
+from pipeline.io.locations import Location, Url
 from pipeline.io.placement import Placement, item_type
 from pipeline.io.rntuple import RNTupleStorage
 from pipeline.io.storage import Storage
@@ -41,6 +42,22 @@ def _check_signature(path: Path) -> None:
         raise InputError("this is not a ROOT file" if head else "the file is empty (0 bytes)")
 
 
+def _open(path: Location, stack: ExitStack) -> tuple[Any, int]:
+    """The ROOT file, and its size."""
+    if isinstance(path, Url):
+        try:
+            remote = stack.enter_context(uproot.ReadOnlyFile(path.address, array_cache=None))
+            return remote, remote.source.num_bytes
+        except ImportError as error:
+            raise InputError(f'{error}; the extra "batch" has what http and https need') from None
+        except FileNotFoundError as error:  # which is all that fsspec says of a server's refusal, too
+            raise InputError(f"cannot be fetched: {path.hidden_in(str(error.__cause__ or 'not found'))}") from error
+    _check_signature(path)
+    # An open file, not a name: uproot would take a colon in the name for a path within the file.
+    handle = stack.enter_context(path.open("rb"))
+    return uproot.ReadOnlyFile(handle, array_cache=None, use_threads=False), path.stat().st_size
+
+
 def _storage(table: Any) -> Storage:
     return TTreeStorage(table) if isinstance(table, uproot.TTree) else RNTupleStorage(table)
 
@@ -48,7 +65,7 @@ def _storage(table: Any) -> Storage:
 class EventFile:
     """`encodings` gives cell encodings by collection, in place of the file's own."""
 
-    def __init__(self, path: Path, encodings: Mapping[str, str] | None = None) -> None:
+    def __init__(self, path: Location, encodings: Mapping[str, str] | None = None) -> None:
         self.path = path
         self.seconds = 0.0  # CPU time spent reading
         self.entries = 0
@@ -57,17 +74,14 @@ class EventFile:
         self._targets: dict[DataType, frozenset[str]] = {}
         self._has_parameters: bool | None = None
         with self._reading(), ExitStack() as on_failure:
-            _check_signature(path)
-            # An open file, not a name: uproot would take a colon in the name for a path within the file.
-            self._handle = on_failure.enter_context(path.open("rb"))
-            root_file = uproot.ReadOnlyFile(self._handle, array_cache=None, use_threads=False)
-            if (size := path.stat().st_size) < root_file.fEND:
+            root_file, size = _open(path, on_failure)
+            if size < root_file.fEND:
                 raise InputError(f"the file is truncated: it has {size} of its {root_file.fEND} bytes")
             self._file = root_file.root_directory
             categories = self._categories()
             notes = self._catalogue() if "events" in categories else []
             self.origin = self._origin(categories, encodings or {}, notes)
-            on_failure.pop_all()
+            self._closing: ExitStack | None = on_failure.pop_all()
         self.new_ids = {old: collection_id(name) for old, name in self.names.items() if old != collection_id(name)}
 
     def _categories(self) -> list[str]:
@@ -129,7 +143,9 @@ class EventFile:
         return self._targets[kind]
 
     def close(self) -> None:
-        self._handle.close()
+        if self._closing:
+            self._closing.close()
+            self._closing = None
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -141,7 +157,8 @@ class EventFile:
         except (MakairaError, MemoryError):
             raise
         except Exception as error:  # uproot and the decompressors fail on damage in many ways
-            cause = getattr(error, "strerror", None) or " ".join(str(error).split())[:200]
+            said = self.path.hidden_in(str(error)) if isinstance(self.path, Url) else str(error)
+            cause = getattr(error, "strerror", None) or " ".join(said.split())[:200]
             raise InputError(f"{self.path}: cannot be read, and may be damaged: {cause}") from None
         finally:
             self.seconds += time.process_time() - start
@@ -149,7 +166,7 @@ class EventFile:
     @contextmanager
     def _open_storage(self) -> Iterator[Storage]:
         """A lazy array that a processor has kept may be read after the job has moved on to another file."""
-        if self._handle.closed:
+        if self._closing is None:
             with closing(EventFile(self.path)) as again, again._reading():
                 yield again.storage
         else:

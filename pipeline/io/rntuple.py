@@ -73,11 +73,14 @@ class RNTupleStorage:
         self._last_page[column] = (cluster, number), values
         return values
 
+    def _no_elements(self, column: int) -> np.ndarray:
+        return np.empty(0, self._ntuple.get_field_metadata(column).dtype)
+
     def _elements(self, cluster: int, field_id: int, start: int, stop: int) -> list[np.ndarray]:
         links = self._ntuple.page_link_list[cluster]
         # A field may be stored in several ways, of which each cluster uses one.
         column = next(column for column in self._columns[field_id] if not links[column].suppressed)
-        parts, first = [np.empty(0, self._ntuple.get_field_metadata(column).dtype)], 0
+        parts, first = [self._no_elements(column)], 0
         for number, page in enumerate(links[column].pages):
             if max(start, first) < min(stop, first + page.num_elements):
                 parts.append(self._page(cluster, column, number, page)[max(start - first, 0) : stop - first])
@@ -99,7 +102,7 @@ class RNTupleStorage:
         width, parts = max(repetition, 1), []
         for cluster, offsets in self._offsets(field, start, stop):
             parts += self._elements(cluster, field_id, int(offsets[0]) * width, int(offsets[-1]) * width)
-        values = np.concatenate(parts)
+        values = np.concatenate(parts) if parts else self._no_elements(self._columns[field_id][0])
         return values.reshape(-1, repetition) if repetition else values
 
     def sizes(self, fields: list[str]) -> tuple[np.ndarray, np.ndarray]:

@@ -48,12 +48,11 @@ def _type_table(types: Mapping[str, DataType]) -> Content:
     return lists(np.array([0, len(types)]), record("podio::root_utils::CollectionWriteInfo", columns))
 
 
-def write_histograms(path: Path, histograms: Mapping[str, Mapping[str, Any]]) -> None:
-    """A ROOT file with a folder for each processor."""
+def write_histograms(path: Path, histograms: Mapping[str, Any]) -> None:
+    """A ROOT file. A slash in a name makes a folder."""
     with path.open("w+b") as handle, uproot.recreate(handle) as file:
-        for processor, own in histograms.items():
-            for name, histogram in own.items():
-                file[f"{processor}/{name}"] = histogram
+        for name, histogram in histograms.items():
+            file[name] = histogram
 
 
 class PodioFile:

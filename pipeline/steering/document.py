@@ -10,7 +10,7 @@ from pipeline.steering.constants import Constants
 from pipeline.steering.files import locate
 from pipeline.steering.yaml_file import Items, Place, Section, as_section, load_yaml
 
-SETTINGS = ("execute", "input", "seed", "skip", "max_events", "log_level", "histograms", "encodings")
+SETTINGS = ("execute", "input", "seed", "skip", "max_events", "shard", "log_level", "histograms", "encodings")
 KEYS = ("include", "plugins", "constants", "processors", "groups", *SETTINGS)
 MAX_INCLUDES = 200
 

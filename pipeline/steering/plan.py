@@ -7,10 +7,12 @@ from typing import Any
 
 from pipeline.declarations import Role, declarations
 from pipeline.errors import Problems
+from pipeline.io.locations import Location
 from pipeline.processor import Processor
 from pipeline.steering.conditions import Condition
 from pipeline.steering.constants import escape
 from pipeline.steering.files import shipped_folder
+from pipeline.steering.shard import Shard
 from pipeline.steering.yaml_file import dump_yaml
 
 HISTOGRAM_FILE = Path("histograms.root")
@@ -30,15 +32,17 @@ class Options:
     log_level: str | None = None
     values: Mapping[str, Any] = field(default_factory=dict)  # as `assignments`, but typed already
     appended: Sequence[str] = ()  # processors to run after those of `execute`
+    shard: str | None = None  # I/N
 
 
 @dataclass(frozen=True)
 class Plan:
     processors: list[Processor]
-    inputs: list[Path] = field(default_factory=list)
+    inputs: list[Location] = field(default_factory=list)
     seed: int = 0
     skip: int = 0
     max_events: int | None = None
+    shard: Shard | None = None
     conditions: dict[str, Condition] = field(default_factory=dict)  # by processor
     log_level: str = "info"
     log_levels: dict[str, str] = field(default_factory=dict)  # by processor
@@ -60,19 +64,22 @@ class Plan:
 
     def resolved(self) -> str:
         """The job as one steering file, with every default written out."""
-        content = {
+        return dump_yaml(escape(self.content()))
+
+    def content(self) -> dict[str, Any]:
+        return {
             "plugins": self.plugins,
             "input": [path.absolute() for path in self.inputs],
             "seed": self.seed,
             "skip": self.skip,
             "max_events": self.max_events,
+            "shard": self.shard and str(self.shard),
             "log_level": self.log_level,
             "histograms": self.histograms,
             "encodings": self.encodings,
             "execute": [processor.name for processor in self.processors],
             "processors": {processor.name: self._block(processor) for processor in self.processors},
         }
-        return dump_yaml(escape(content))
 
     def _block(self, processor: Processor) -> dict[str, Any]:
         block: dict[str, Any] = {"type": self.type_name(processor)}
@@ -83,6 +90,8 @@ class Plan:
             mode="json", fallback=lambda value: getattr(value, "tolist", value.__repr__)()
         )
         for key, declared in declarations(type(processor)).items():
+            if isinstance(getattr(processor.settings, key), set | frozenset):  # whose order differs between processes
+                block[key] = sorted(block[key], key=repr)
             if declared.role == "data file" and (path := getattr(processor, key)):
                 is_shipped = path.parent == shipped_folder() / declared.folder
                 block[key] = path.stem if is_shipped else path.absolute()

@@ -1,23 +1,26 @@
 """The job's own settings: those of the command line, or else of the steering."""
 
 import glob
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import pydantic
 
 from pipeline.errors import InputError, suggestion
 from pipeline.events.cellid import parse_encoding
+from pipeline.io.locations import Location, as_url
 from pipeline.logs import level_name
 from pipeline.steering.document import Document, as_list, placed_items
 from pipeline.steering.plan import Options
+from pipeline.steering.shard import Shard
 from pipeline.steering.yaml_file import Place, Section, complaint
 
 _TYPES: dict[str, Any] = {
     "seed": pydantic.NonNegativeInt,
     "skip": pydantic.NonNegativeInt,
     "max_events": pydantic.NonNegativeInt | None,
+    "shard": Annotated[Any, pydantic.AfterValidator(Shard.parse)],
     "histograms": Path | None,
     "encodings": dict[str, str],
 }
@@ -33,7 +36,9 @@ def checked_level(document: Document, block: Section) -> str:
     return name
 
 
-def _matches(name: str, folder: Path, place: Place) -> list[Path]:
+def _matches(name: str, folder: Path, place: Place) -> Sequence[Location]:
+    if url := as_url(name):
+        return [url]
     path = folder / (given := Path(name).expanduser())
     if path.exists() or glob.escape(name) == name:
         return [path]
@@ -42,10 +47,10 @@ def _matches(name: str, folder: Path, place: Place) -> list[Path]:
     return [folder / match for match in found]
 
 
-def _expanded(name: str, folder: Path, place: Place) -> Iterator[Path]:
+def expanded(name: str, folder: Path, place: Place) -> Iterator[Location]:
     """A file, the matches of a pattern in order of name, or what a text file lists."""
     for path in _matches(name, folder, place):
-        if path.suffix not in _LIST_SUFFIXES or not path.is_file():
+        if not isinstance(path, Path) or path.suffix not in _LIST_SUFFIXES or not path.is_file():
             yield path
             continue
         text = path.read_text(encoding="utf-8-sig", errors="surrogateescape")
@@ -56,17 +61,17 @@ def _expanded(name: str, folder: Path, place: Place) -> Iterator[Path]:
             yield from _matches(line, path.parent, Place(f"{path}:{number}"))
 
 
-def _inputs(document: Document, options: Options) -> list[Path]:
+def _inputs(document: Document, options: Options) -> list[Location]:
     named = [(str(name), Path(), Place("--input")) for name in options.inputs]
     if not named and "input" in document.settings:
         for item, place in placed_items(document.settings["input"], document.settings.places["input"]):
             with document.problems.noting():
                 names, folder = as_list(document.constants.fill(item, place)), document.constants.folder_of(item, place)
                 named += [(str(name), folder, place) for name in names]
-    paths: list[Path] = []
+    paths: list[Location] = []
     for name, folder, place in named:
         with document.problems.noting():
-            paths += _expanded(name, folder, place)
+            paths += expanded(name, folder, place)
     return paths
 
 
@@ -89,7 +94,7 @@ def _setting(document: Document, key: str) -> Any:
 def job_settings(document: Document, options: Options) -> dict[str, Any]:
     """Fields of a `Plan`."""
     settings = document.settings
-    for key in ("seed", "skip", "max_events", "log_level"):
+    for key in ("seed", "skip", "max_events", "shard", "log_level"):
         if (value := getattr(options, key)) is not None:
             settings.put(key, value, Place(f"--{key.replace('_', '-')}"))
     values: dict[str, Any] = {"inputs": _inputs(document, options)}
@@ -97,4 +102,6 @@ def job_settings(document: Document, options: Options) -> dict[str, Any]:
         if settings.get(key) is not None or (key == "histograms" and key in settings):
             with document.problems.noting():
                 values[key] = checked_level(document, settings) if key == "log_level" else _setting(document, key)
+    if "shard" in values and (values.get("skip") or "max_events" in values):
+        document.problems.append(settings.places["shard"].error("a shard cannot be combined with skip or max_events"))
     return values

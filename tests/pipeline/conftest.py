@@ -1,11 +1,14 @@
-"""Small event files, and the command run in this process."""
+"""Small event files, a small production, and the command run in this process or in its own."""
 
+import json
 import logging
 import os
 import signal
 import subprocess
 import sys
 import textwrap
+import time
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -145,3 +148,94 @@ def podio_python():
     if subprocess.run([command, "-c", "import podio.reading, edm4hep"], capture_output=True).returncode:
         pytest.skip("podio cannot be imported")
     return command
+
+
+@pytest.fixture
+def job(write, toy, tmp_path):
+    """Events 0 to 23 in three files. Those without hits are skipped."""
+    Path("in").mkdir()
+    for number, name in enumerate("abc"):
+        toy(f"in/{name}.root", first=8 * number)
+    write("own/trap.py", Path(__file__).with_name("trap.py").read_text())
+    write("own/table.txt", "2")
+    base = f"""
+        plugins: trap.py
+        execute: [Trap, Filter, Seen, Writer]
+        processors:
+          Trap: {{type: Trap, folder: {json.dumps(str(tmp_path))}, table: table.txt}}
+          Filter: {{type: CountFilter, collections: Hits}}
+          Seen: {{type: Seen}}
+          Writer: {{type: EventWriter, file: out.root}}
+    """
+    write("own/base.yaml", base)
+    return "produce", write("job.yaml", "include: own/base.yaml"), "--input", "in/*.root", "--folder", "out"
+
+
+@pytest.fixture
+def outputs(read):
+    """The event numbers in each output. Reading fails for a partial file."""
+    return lambda: {path.name: read(path).event_numbers.tolist() for path in sorted(Path("out").glob("*.root"))}
+
+
+@pytest.fixture
+def assert_complete(makaira, outputs):
+    def check():
+        assert [number for numbers in outputs().values() for number in numbers] == [n for n in range(24) if n % 4]
+        found = json.loads(makaira("status", "out", "--json", "--verify").out)
+        assert (found["events_in"], found["skipped"].popitem()[1], found["events_out"]) == (24, 6, {"Writer": 18})
+        assert not found["running"]
+        assert not list(Path("out").rglob("*.part"))
+
+    return check
+
+
+@pytest.fixture(scope="session")
+def until():
+    def wait(condition, seconds=90):
+        end = time.monotonic() + seconds
+        while not (value := condition()):
+            assert time.monotonic() < end, "it did not happen in time"
+            time.sleep(0.05)
+        return value
+
+    return wait
+
+
+@pytest.fixture
+def sprung():
+    """The processes in which the trap has sprung."""
+    return lambda: list(map(int, Path("sprung").read_text().split())) if Path("sprung").exists() else []
+
+
+@pytest.fixture
+def processes(tmp_path):
+    """Those that work in the test's folder, other than this one."""
+
+    def found():
+        numbers = []
+        for folder in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):
+                numbers += [int(folder.name)] * ((folder / "cwd").readlink() == tmp_path)
+        return [number for number in numbers if number != os.getpid()]
+
+    if sys.platform != "linux":
+        pytest.skip("this looks for processes in /proc")
+    return found
+
+
+@pytest.fixture
+def start():
+    """The command in a process of its own. `before` is Python to run first."""
+    started = []
+
+    def launch(*arguments, before=""):
+        code = f"{before}\nfrom pipeline.cli import main\nmain()"
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        started.append(subprocess.Popen([sys.executable, "-P", "-c", code, *map(str, arguments)], **pipes))
+        return started[-1]
+
+    yield launch
+    for process in started:
+        process.kill()
+        process.wait()
+        process.stdout.close()

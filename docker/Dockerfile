@@ -1,0 +1,37 @@
+# From the top of the checkout:  docker build -f docker/Dockerfile -t makaira .
+# BASE is any image with python3 (3.11) and its venv module.
+ARG BASE=docker.io/library/python:3.11-slim-bookworm
+
+FROM ${BASE} AS build
+RUN python3 -m venv /opt/makaira
+ENV PATH=/opt/makaira/bin:$PATH PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
+COPY docker/requirements.txt /src/docker/
+RUN pip install --no-deps --only-binary :all: -r /src/docker/requirements.txt
+COPY pyproject.toml README.md LICENSE /src/
+COPY pipeline /src/pipeline
+COPY processors /src/processors
+COPY steering /src/steering
+RUN pip install --no-deps /src && pip check
+
+# Kernels are compiled for this CPU, not the build machine's. "generic" runs on every node.
+ARG KERNEL_CPU=generic
+COPY docker/warm.py tests/data/ddsim_small.edm4hep.root /warm/
+RUN cd /warm && MAKAIRA_CACHE=/opt/makaira/kernels NUMBA_CPU_NAME=${KERNEL_CPU} NUMBA_CPU_FEATURES= \
+    python warm.py ddsim_small.edm4hep.root && chmod -R a+rX /opt/makaira
+
+FROM ${BASE}
+ARG KERNEL_CPU=generic
+COPY --from=build /opt/makaira /opt/makaira
+# The last two keep a user's own Python packages out, where Apptainer brings in the home and the environment.
+ENV PATH=/opt/makaira/bin:$PATH \
+    MAKAIRA_PREBUILT=/opt/makaira/kernels \
+    NUMBA_CPU_NAME=${KERNEL_CPU} \
+    NUMBA_CPU_FEATURES="" \
+    OPENBLAS_NUM_THREADS=1 \
+    PYTHONUTF8=1 \
+    PYTHONNOUSERSITE=1 \
+    PYTHONPATH=""
+USER 65534:65534
+WORKDIR /data
+ENTRYPOINT ["makaira"]
+CMD ["--help"]

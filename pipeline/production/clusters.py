@@ -1,0 +1,150 @@
+"""Tasks on Dask's workers: those of a running scheduler, or jobs of Slurm or HTCondor."""
+
+import logging
+import time
+from collections.abc import Generator, Sequence
+from contextlib import ExitStack
+from importlib.util import find_spec
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import Any
+
+from pipeline.errors import MakairaError, SteeringError, suggestion
+from pipeline.execution.report import FAILED
+from pipeline.logs import ROOT
+from pipeline.production.folder import Record
+from pipeline.production.runner import Orders
+from pipeline.production.supervisor import see_through
+from pipeline.production.tasks import Task
+from pipeline.steering.yaml_file import load_yaml
+
+_CLUSTERS = {"slurm": "SLURMCluster", "htcondor": "HTCondorCluster"}
+_WATCH_SECONDS = 2
+
+
+class _Call:
+    """A task for a worker. It is no tuple or dataclass, which Dask would search and take apart."""
+
+    def __init__(self, orders: Orders, task: Task) -> None:
+        self._orders, self._task = orders, task
+
+    def run(self) -> Record:
+        from distributed import get_worker
+
+        worker = get_worker()
+        state = worker.state.tasks[worker.get_current_task()]
+        # Dask cannot interrupt a thread, but marks its task once the driver has gone.
+        return see_through(self._orders, self._task, lambda: state.state == "cancelled")
+
+
+class _Dask:
+    def __init__(self, *packages: str) -> None:
+        if not all(map(find_spec, ("distributed", *packages))):
+            raise SteeringError('many machines need Dask; install Makaira with the extra "batch"')
+
+    def _scheduler(self, orders: Orders, tasks: int, stack: ExitStack) -> Any:
+        raise NotImplementedError
+
+    def run(self, orders: Orders, tasks: Sequence[Task]) -> Generator[Record, None, None]:
+        from distributed import Client
+
+        logging.getLogger("distributed").setLevel(logging.ERROR)
+        with ExitStack() as stack:
+            client = stack.enter_context(Client(self._scheduler(orders, len(tasks), stack), set_as_default=False))
+            keys = [f"makaira-{orders.session}{number}" for number in range(len(tasks))]
+            futures = client.map(_Call.run, [_Call(orders, task) for task in tasks], key=keys)
+            ended: SimpleQueue[Any] = SimpleQueue()
+            for future in futures:
+                future.add_done_callback(ended.put)
+            by_key = dict(zip(keys, tasks, strict=True))
+            while by_key:
+                future = _next(ended, client, orders.timeout)
+                yield _record(future, by_key.pop(future.key), client)
+                future.release()
+
+
+def _next(ended: SimpleQueue[Any], client: Any, timeout: float) -> Any:
+    alone_since = None
+    while True:
+        try:
+            return ended.get(timeout=_WATCH_SECONDS)
+        except Empty:
+            _check_connection(client)
+            if client.scheduler_info()["workers"]:
+                alone_since = None
+            elif alone_since is None:
+                alone_since = time.monotonic()
+                ROOT.info("waiting for workers")
+            elif time.monotonic() - alone_since > timeout:
+                raise MakairaError(f"the scheduler has had no worker for {timeout:g} s") from None
+
+
+def _check_connection(client: Any) -> None:
+    if client.status != "running":
+        raise MakairaError("the connection to the Dask scheduler is lost; the same command will do the rest")
+
+
+def _record(future: Any, task: Task, client: Any) -> Record:
+    try:
+        record: Record = future.result()
+    except Exception as error:  # such as a task that has lost too many workers
+        _check_connection(client)
+        return Record(task, FAILED, f"Dask could not run it: {error!r}")
+    return record
+
+
+class Scheduler(_Dask):
+    """One that is running already."""
+
+    def __init__(self, address: str) -> None:
+        super().__init__()
+        self._address = address
+
+    def _scheduler(self, orders: Orders, tasks: int, stack: ExitStack) -> str:
+        from distributed.comm import resolve_address
+
+        try:
+            resolve_address(self._address)
+        except ValueError as error:
+            raise SteeringError(f"--scheduler {self._address}: {error}; it is like tcp://HOST:8786") from None
+        return self._address
+
+
+class Cluster(_Dask):
+    """A scheduler in the driver, and `jobs` workers in a batch system's queue."""
+
+    def __init__(self, file: Path, jobs: int) -> None:
+        super().__init__("dask_jobqueue")
+        self._file, self._jobs, self._options = file, jobs, _plain(load_yaml(file))
+        if (kind := str(self._options.pop("type", ""))) not in _CLUSTERS:
+            raise SteeringError(f"{file}: unknown type '{kind}'; {suggestion(kind, _CLUSTERS)}")
+        self._class = _CLUSTERS[kind]
+
+    def start(self, folder: Path) -> Any:
+        import dask_jobqueue
+
+        # Whoever can reach a scheduler can run code as its owner, so it takes only this production's certificate.
+        options = {"cores": 1, "memory": "2GB", "security": True, "shared_temp_directory": str(folder / ".drafts")}
+        options |= {"log_directory": str(folder / "logs"), "job_name": "makaira", **self._options}
+        own = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+        try:
+            options["scheduler_options"] = own | self._options.get("scheduler_options", {})
+            return getattr(dask_jobqueue, self._class)(**options)
+        except (TypeError, ValueError, RuntimeError) as error:
+            raise SteeringError(f"{self._file}: {error}") from None
+
+    def _scheduler(self, orders: Orders, tasks: int, stack: ExitStack) -> Any:
+        cluster, jobs = stack.enter_context(self.start(orders.folder.path)), min(self._jobs, tasks)
+        cluster.scale(jobs=jobs)
+        try:
+            cluster.sync(cluster._correct_state)  # submits them now, so that a refusal is seen
+        except (RuntimeError, OSError) as error:
+            raise MakairaError(f"the batch system did not take the jobs: {error}") from None
+        cluster.adapt(minimum_jobs=jobs, maximum_jobs=jobs)  # replaces those that reach their time limit
+        return cluster
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    return list(map(_plain, value)) if isinstance(value, list) else value
