@@ -4,6 +4,7 @@ import json
 import math
 import platform
 import resource
+import sys
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -53,8 +54,7 @@ class Report:
 
     def measure(self) -> None:
         self.wall_seconds = time.perf_counter() - self._start
-        usage = (resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-        self.peak_memory_mb = max(used.ru_maxrss for used in usage) / 1024
+        self.peak_memory_mb = max(_own_peak_kb(), resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss) / 1024
 
     def fail(self, error: BaseException) -> None:
         cause = str(error) if isinstance(error, MakairaError | OSError | Interrupted) else repr(error)
@@ -66,6 +66,13 @@ class Report:
 
     def as_json(self) -> str:
         return json.dumps(self.as_dict(), indent=2)
+
+
+def _own_peak_kb() -> int:
+    if sys.platform != "linux":
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    # getrusage would start from the peak of the process that launched this one.
+    return int(Path("/proc/self/status").read_bytes().partition(b"VmHWM:")[2].split()[0])
 
 
 def _plain(value: Any) -> Any:

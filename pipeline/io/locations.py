@@ -12,7 +12,7 @@ class Url:
     address: str = field(repr=False)
 
     def __str__(self) -> str:
-        return re.sub(r"://[^/]*@", "://", self.address.partition("?")[0], count=1)
+        return without_secrets(self.address.partition("?")[0])
 
     @property
     def name(self) -> str:
@@ -21,10 +21,10 @@ class Url:
     def absolute(self) -> str:
         return str(self)
 
-    def hidden_in(self, message: str) -> str:
-        """A library's message, without the secrets of this address."""
-        message = re.sub(r"(://[^\s?]*)\?[^\s'\"]*", r"\1", message)
-        return re.sub(r"://[^/\s]*@", "://", message)
+
+def without_secrets(text: str) -> str:
+    """Its URLs lose their user, password and query."""
+    return re.sub(r"://[^/\s]*@", "://", re.sub(r"(://[^\s?]*)\?[^\s'\"]*", r"\1", text))
 
 
 Location = Path | Url

@@ -17,7 +17,7 @@ from pipeline.events.model import DataType, collection_id
 from pipeline.events.store import Origin, Parameters, Store
 from pipeline.io import metadata
 from pipeline.io.catalogue import Catalogue
-from pipeline.io.locations import Location, Url
+from pipeline.io.locations import Location, Url, without_secrets
 from pipeline.io.placement import Placement, item_type
 from pipeline.io.rntuple import RNTupleStorage
 from pipeline.io.storage import Storage
@@ -50,12 +50,18 @@ def _open(path: Location, stack: ExitStack) -> tuple[Any, int]:
             return remote, remote.source.num_bytes
         except ImportError as error:
             raise InputError(f'{error}; the extra "batch" has what http and https need') from None
-        except FileNotFoundError as error:  # which is all that fsspec says of a server's refusal, too
-            raise InputError(f"cannot be fetched: {path.hidden_in(str(error.__cause__ or 'not found'))}") from error
     _check_signature(path)
     # An open file, not a name: uproot would take a colon in the name for a path within the file.
     handle = stack.enter_context(path.open("rb"))
     return uproot.ReadOnlyFile(handle, array_cache=None, use_threads=False), path.stat().st_size
+
+
+def _failure(path: Location, error: Exception) -> str:
+    if isinstance(path, Url):
+        said = without_secrets(str(error.__cause__ or error))
+        return f"cannot be fetched or read: {' '.join(said.split())[:200] or type(error).__name__}"
+    cause = getattr(error, "strerror", None) or " ".join(str(error).split())[:200]
+    return f"cannot be read, and may be damaged: {cause}"
 
 
 def _storage(table: Any) -> Storage:
@@ -157,9 +163,7 @@ class EventFile:
         except (MakairaError, MemoryError):
             raise
         except Exception as error:  # uproot and the decompressors fail on damage in many ways
-            said = self.path.hidden_in(str(error)) if isinstance(self.path, Url) else str(error)
-            cause = getattr(error, "strerror", None) or " ".join(said.split())[:200]
-            raise InputError(f"{self.path}: cannot be read, and may be damaged: {cause}") from None
+            raise InputError(f"{self.path}: {_failure(self.path, error)}") from None
         finally:
             self.seconds += time.process_time() - start
 

@@ -45,7 +45,7 @@ def test_a_passing_fault_is_tried_again(makaira, job, processes, assert_complete
     [
         ("die", ["--retries", 1], 2, "its process ended: Killed"),
         ("raise", [], 1, "ZeroDivisionError: a bug"),
-        ("hang", ["--retries", 0, "--timeout", 8], 1, "timed out"),
+        ("hang", ["--retries", 0, "--timeout", 6], 1, "timed out"),
     ],
 )
 def test_a_task_fails_alone(makaira, job, sprung, processes, outputs, assert_complete, trap, options, tries, cause):

@@ -54,7 +54,7 @@ def test_a_production_from_urls_keeps_their_tokens_to_itself(makaira, job, url, 
     Path("in/b.root").rename("b.root")
     job = (*job[:3], write("files.txt", "\n".join(url(f"in/{name}.root") for name in "abc")), *job[4:])
     failed = makaira(*job, "--retries", 1, code=1)
-    assert "in/b.root: cannot be fetched: 403" in failed.out
+    assert "in/b.root: cannot be fetched or read: 403" in failed.out
     assert "b was tried again" in failed.err
     assert "secret" not in failed.out + failed.err + Path("out/reports/b.json").read_text()
     Path("b.root").rename("in/b.root")
