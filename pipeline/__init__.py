@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from pipeline.events.collection import Collection
     from pipeline.events.objects import Event
     from pipeline.kernels import kernel
-    from pipeline.processor import Accumulator, Processor
+    from pipeline.processor import Accumulator, Generator, Processor
 
 __all__ = [
     "Accumulator",
@@ -21,6 +21,7 @@ __all__ = [
     "Event",
     "EventError",
     "Flag",
+    "Generator",
     "Histogram",
     "Input",
     "InputError",

@@ -8,8 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.declarations import Declaration, Flag, Histogram, Port, Role, declarations, declared_as, settings_model
-from pipeline.events.batch import Batch, Origin
+from pipeline.declarations import (
+    Declaration,
+    Flag,
+    Histogram,
+    Parameter,
+    Port,
+    Role,
+    declarations,
+    declared_as,
+    settings_model,
+)
+from pipeline.events.batch import Batch, Origin, Parameters
 from pipeline.events.model import DataType
 from pipeline.events.objects import Event
 from pipeline.events.per_event import collect_by_event, process_by_event
@@ -121,6 +131,18 @@ class Processor:
     def end(self) -> Mapping[str, Any] | None:
         """Finish. What it returns is shown to the user and goes into the job's report."""
         return None
+
+
+class Generator(Processor):
+    """The first processor of a job without input. It fills batches of events that have only an `EventHeader`."""
+
+    events: int = Parameter(100, "How many to make, unless --max-events says otherwise.", ge=0, constant="events")
+    run: int = Parameter(0, "Their run number.", ge=0, lt=2**31)
+    batch_size: int = Parameter(25, "Events that a worker makes at a time.", ge=1, le=100_000)
+
+    def run_parameters(self) -> Parameters:
+        """What is stored with the run, as lists by name."""
+        return {}
 
 
 class Accumulator(Processor):

@@ -9,6 +9,7 @@ from typing import Any
 from pipeline.errors import Problems
 from pipeline.events.batch import Origin
 from pipeline.execution.dataflow import check_dataflow, needed_types
+from pipeline.execution.generation import GeneratedSource, generator_of
 from pipeline.execution.guard import named_errors
 from pipeline.execution.job import job_outputs, output_files, start_logs
 from pipeline.execution.source import check_exists, check_file
@@ -67,6 +68,10 @@ def _started(plan: Plan, outputs: Outputs, problems: Problems) -> Plan:
 
 
 def _check_inputs(plan: Plan, problems: Problems) -> None:
+    if generator_of(plan):
+        with problems.noting():
+            GeneratedSource(plan).check(problems)
+        return
     if not plan.inputs:  # taking it that the input brings what is read, the chain can still be at odds with itself
         assumed = replace(plan, broken={"the input": 0})
         check_dataflow(assumed, Origin("that is needed", needed_types(plan)), problems)

@@ -1,9 +1,14 @@
 """Child processes that never outlive their parent."""
 
 import ctypes
+import multiprocessing
 import os
 import signal
+import subprocess
 import sys
+from collections.abc import Mapping
+from multiprocessing.connection import Connection
+from typing import Any
 
 _PR_SET_PDEATHSIG = 1
 
@@ -14,3 +19,16 @@ def die_with(parent: int) -> None:
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     if os.getppid() != parent:
         os._exit(1)
+
+
+def start_server(module: str, environment: Mapping[str, str], **options: Any) -> tuple[subprocess.Popen, Connection]:
+    """A new interpreter that calls the module's `serve` with the other end of the pipe. `options` are Popen's."""
+    ours, theirs = multiprocessing.Pipe()
+    code = (
+        f"from pipeline.execution.children import Connection, die_with; die_with({os.getpid()}); "
+        f"from {module} import serve; serve(Connection({theirs.fileno()}))"
+    )
+    # -P keeps the current folder off sys.path; in its own session, its children can be killed with it.
+    options |= {"stdin": subprocess.DEVNULL, "pass_fds": [theirs.fileno()], "start_new_session": True}
+    with theirs:
+        return subprocess.Popen([sys.executable, "-P", "-u", "-c", code], env=environment, **options), ours

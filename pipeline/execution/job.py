@@ -9,6 +9,7 @@ from typing import Any
 from pipeline.errors import MakairaError
 from pipeline.execution import provenance
 from pipeline.execution.chain import READING, Chain, Result
+from pipeline.execution.generation import GeneratedSource, generator_of
 from pipeline.execution.guard import named_errors, timed
 from pipeline.execution.partial import PartialWriter
 from pipeline.execution.report import DONE, FAILED, Report, failure_reported, status_in
@@ -125,7 +126,7 @@ def run_job(
     extra: Sequence[Processor] = (),
     report: Report | None = None,
 ) -> Report:
-    """Without a `source`, the events are those of the plan's inputs. `extra` run last, outside the steering.
+    """Without a `source`, the events are those of the plan's inputs or generator. `extra` run last, outside the steering.
 
     With `partial_file`, accumulators and histograms go there unfinished. A given `report` is filled as the job runs.
     """
@@ -138,7 +139,8 @@ def run_job(
         settings, own = provenance.settings(plan), plan
         plan = replace(plan, processors=[*plan.processors, *extra])
         outputs = stack.enter_context(job_outputs(plan, overwrite, report_file, drafts=drafts))
-        events = stack.enter_context(closing(source or FileSource(plan, batch_bytes)))
+        events = source or (GeneratedSource(plan) if generator_of(plan) else FileSource(plan, batch_bytes))
+        stack.callback(events.close)
         for path in output_files(plan, report_file, partial_file):
             outputs.reserve(path)
         partial = stack.enter_context(closing(PartialWriter(outputs.draft(partial_file)))) if partial_file else None

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 
 from pipeline.console import compilation_notice
 from pipeline.errors import InputError, MakairaError, SteeringError, WorkerLost
-from pipeline.execution.children import die_with
 from pipeline.execution.job import describe, has_partial_results, run_job, spans_jobs
 from pipeline.execution.provenance import checksum, some
 from pipeline.execution.report import Report
@@ -128,9 +127,7 @@ def _run(orders: Orders, task: Task, drafts: Path, pipe: Connection) -> News:
     return News(report.as_dict() | {"task": own | {"warnings": warnings.lines}}, True, may_pass)
 
 
-def serve(descriptor: int, parent: int) -> None:
-    die_with(parent)
-    pipe = Connection(descriptor)
+def serve(pipe: Connection) -> None:
     while True:
         try:
             orders, task, drafts = pipe.recv()

@@ -4,13 +4,10 @@ This is what a thread of the driver or of a Dask worker runs. A task that crashe
 """
 
 import json
-import multiprocessing
 import os
 import secrets
 import shutil
 import signal
-import subprocess
-import sys
 import threading
 import time
 from collections.abc import Callable
@@ -19,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.errors import MakairaError
+from pipeline.execution.children import start_server
 from pipeline.execution.report import DONE, FAILED, Report
 from pipeline.io.outputs import write_text
 from pipeline.production.folder import WAITING, Record
@@ -26,7 +24,6 @@ from pipeline.production.runner import News, Orders
 from pipeline.production.tasks import Task
 
 _POLL_SECONDS, _IDLE_SECONDS, _LONGEST_PAUSE = 0.2, 2.0, 60
-_SERVE = "import sys; from pipeline.production.runner import serve; serve(*map(int, sys.argv[1:]))"
 
 
 class _Cancelled(Exception):
@@ -35,15 +32,9 @@ class _Cancelled(Exception):
 
 class _Runner:
     def __init__(self) -> None:
-        self._pipe, theirs = multiprocessing.Pipe()
         environment = {"OPENBLAS_NUM_THREADS": "1", **os.environ}
         environment.pop("MALLOC_TRIM_THRESHOLD_", None)  # Dask's setting, with which every large array is mapped anew
-        # -P keeps the current folder off sys.path; in its own session, its children can be killed with it.
-        command = [sys.executable, "-P", "-u", "-c", _SERVE, str(theirs.fileno()), str(os.getpid())]
-        with theirs:
-            self._process = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, env=environment, pass_fds=[theirs.fileno()], start_new_session=True
-            )
+        self._process, self._pipe = start_server("pipeline.production.runner", environment)
 
     def close(self) -> int:
         if self._process.returncode is None:

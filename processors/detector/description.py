@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal, Self, get_args
 
 import numpy as np
 import pydantic
@@ -67,6 +67,42 @@ class Part(Data):
         return np.ascontiguousarray(np.concatenate([table, turned_about_y])), rows
 
 
+class Material(Data):
+    density: pydantic.PositiveFloat  # g/cm³
+    elements: dict[str, pydantic.PositiveFloat] = pydantic.Field(min_length=1)  # shares of the mass, in any unit
+
+
+class Slice(Data):
+    material: str  # one of the stack's own, or Geant4's name of a NIST material
+    thickness: pydantic.PositiveFloat
+    sensitive: bool = False
+
+
+class Stack(Data):
+    """A test-beam calorimeter: equal square layers along +z, each made of the same slices."""
+
+    layers: int = pydantic.Field(ge=1, le=255)
+    width: float = pydantic.Field(gt=0, le=10_000)
+    slices: list[Slice] = pydantic.Field(max_length=50)
+    materials: dict[str, Material] = {}
+
+    @pydantic.model_validator(mode="after")
+    def _has_one_sensor(self) -> Self:
+        if sum(piece.sensitive for piece in self.slices) != 1:
+            raise ValueError("exactly one slice must be sensitive")
+        return self
+
+    @property
+    def pitch(self) -> float:
+        return sum(piece.thickness for piece in self.slices)
+
+    def sensors(self, face: float) -> Progression:
+        """The z of the sensitive slice's middle, by layer. Layers count from 1."""
+        place = [piece.sensitive for piece in self.slices].index(True)
+        within = sum(piece.thickness for piece in self.slices[:place]) + self.slices[place].thickness / 2
+        return Progression(first=face + within - self.pitch, step=self.pitch)
+
+
 class Calorimeter(Data):
     barrel_radius: float = 1e9
     endcap_z: float
@@ -78,6 +114,7 @@ class Calorimeter(Data):
     cell_size: float = pydantic.Field(gt=0)
     level_energies: tuple[float, float, float] | None = None
     parts: list[Part]
+    stack: Stack | None = None
 
     @property
     def side_normals(self) -> np.ndarray:
@@ -109,6 +146,13 @@ class Detector(Data):
         if name not in self.calorimeters:
             raise SteeringError(f"the detector {self.name} has no {name}; it has {', '.join(self.calorimeters)}")
         return self.calorimeters[name]
+
+    @property
+    def stack(self) -> Stack:
+        hcal = self.calorimeter("hcal")
+        if not hcal.stack or [part.layout for part in hcal.parts] != ["endcap"]:
+            raise SteeringError(f"the hcal of {self.name} is no test-beam stack: it needs `stack` and one endcap part")
+        return hcal.stack
 
     @property
     def cell_sizes(self) -> np.ndarray:

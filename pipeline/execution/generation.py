@@ -1,0 +1,60 @@
+"""The source of a job whose events a `Generator` makes."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from pipeline.errors import Problems, SteeringError
+from pipeline.events.batch import HEADER, Batch, Origin
+from pipeline.events.collection import Collection
+from pipeline.events.model import data_type
+from pipeline.execution.dataflow import check_input
+from pipeline.execution.guard import named_errors
+from pipeline.processor import Generator
+from pipeline.steering.plan import Plan
+
+
+def generator_of(plan: Plan) -> Generator | None:
+    return next((processor for processor in plan.processors if isinstance(processor, Generator)), None)
+
+
+class GeneratedSource:
+    """Numbered events that hold nothing yet. An event depends on its number alone, however the job is cut."""
+
+    seconds = 0.0
+
+    def __init__(self, plan: Plan) -> None:
+        generator = generator_of(plan)
+        assert generator
+        if plan.inputs:
+            raise SteeringError(f"{generator.name} makes the events, so this job takes no input")
+        if plan.shard:
+            numbers = plan.shard.span(generator.events)[plan.skip :][: plan.max_events]
+        else:
+            numbers = range(plan.skip, generator.events if plan.max_events is None else plan.skip + plan.max_events)
+        self._plan, self._generator, self._numbers, self.expected_events = plan, generator, numbers, len(numbers)
+        with named_errors(generator):
+            self._origin = Origin("the generated run", {HEADER: data_type(HEADER)}, runs=(generator.run_parameters(),))
+
+    def check(self, problems: Problems) -> None:
+        check_input(self._plan, self._origin, problems)
+
+    def tasks(self) -> Iterator[range]:
+        self.check(problems := Problems())
+        if problems:
+            raise problems.joined()
+        size = self._generator.batch_size
+        yield from (self._numbers[start : start + size] for start in range(0, len(self._numbers), size))
+
+    def read(self, task: range) -> Batch:
+        numbers = np.arange(task.start, task.stop)
+        columns = {"eventNumber": numbers, "runNumber": np.full(len(task), self._generator.run)}
+        header = Collection.of(HEADER, np.arange(len(task) + 1), columns | {"weight": np.ones(len(task))})
+        return replace(Batch.of({HEADER: header}), entries=numbers, origin=self._origin)
+
+    def empty_batch(self) -> Batch:
+        return self.read(range(0))
+
+    def close(self) -> None:
+        pass

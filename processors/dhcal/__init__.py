@@ -1,0 +1,1 @@
+"""The digital calorimeter: its readout, and what is reconstructed without a network."""

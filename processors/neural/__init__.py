@@ -1,0 +1,1 @@
+"""Networks that give a shower its energy and species."""

@@ -1,0 +1,1 @@
+"""Geant4 on a test-beam stack."""
