@@ -14,6 +14,7 @@ from rich.table import Column, Table
 from pipeline.errors import SteeringError
 from pipeline.events.batch import HEADER
 from pipeline.execution.dataflow import needed_types
+from pipeline.execution.generation import generator_of
 from pipeline.execution.report import Report
 from pipeline.kernel_cache import cache_folder
 from pipeline.logs import ROOT
@@ -116,7 +117,9 @@ def show_plan(plan: Plan) -> None:
                 output.print(Padding(f"{verb} {', '.join(names)}", (0, 0, 0, 2), expand=False))
     if plan.idle:
         output.print(f"Defined but not run: {', '.join(plan.idle)}")
-    if plan.inputs:
+    if generator_of(plan):
+        output.print("No problems found.")
+    elif plan.inputs:
         output.print(f"No problems found, with {len(plan.inputs)} input file{'s' * (len(plan.inputs) > 1)}.")
     else:
         needed = ", ".join(sorted(set(needed_types(plan)) - {HEADER}))

@@ -109,6 +109,10 @@ class Processor:
         keys = (key for key, declared in declarations(type(self)).items() if declared.role == role)
         return [path for key in keys if (path := getattr(self, key))]
 
+    def outside_seconds(self) -> float:
+        """CPU time that other processes have spent for it so far, which the report counts as its own."""
+        return 0.0
+
     def init(self) -> None:
         """Check settings against each other and prepare; raise `SteeringError` to refuse them."""
 

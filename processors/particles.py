@@ -2,9 +2,15 @@
 
 import numpy as np
 
-ELECTRON, MUON, PHOTON, PION, NEUTRON, PROTON = 11, 13, 22, 211, 2112, 2212
+ELECTRON, MUON, PHOTON, K0L, PION, KAON, NEUTRON, PROTON = 11, 13, 22, 130, 211, 321, 2112, 2212
+CHARGES = {ELECTRON: -1, MUON: -1, PION: 1, KAON: 1, PROTON: 1}
 MASSES = {ELECTRON: 0.000511, MUON: 0.105658, PION: 0.139570, PROTON: 0.938272}
 LAMBDA_MASS, KAON_MASS = 1.115683, 0.497611
+
+
+def available_energy(pdg: np.ndarray, energy: np.ndarray, mass: np.ndarray) -> np.ndarray:
+    """What a calorimeter can see. A nucleon keeps its mass, and an antinucleon frees that of a second one."""
+    return energy - mass * np.sign(pdg) * np.isin(np.abs(pdg), (NEUTRON, PROTON))
 
 
 def charged_columns(species: np.ndarray, charge: np.ndarray, momentum: np.ndarray) -> dict[str, np.ndarray]:

@@ -1,5 +1,5 @@
 # Simulated events -> digitised hits and tracks with links to their particles, without the bulky simulated hits.
-# This is the input of ild-overlay and ild-performance. For a plain ddsim file, add --set tracking=Tracking.
+# This is the input of ild-overlay and ild-confusion. For a plain ddsim file, add --set tracking=Tracking.
 include: chains/digitization.yaml
 constants:
   detector: ILD_l2_v02

@@ -1,7 +1,7 @@
 # As ild-tracks, with clusters from Monte Carlo truth: the resolution without confusion.
 include: ild-tracks.yaml
-execute: ["${digitization}", TrackSelection, HitTruth, TrueClustering, Leptons, Angles, Energy, Particles, PFOTruth,
-          Summary, Writer]
+execute: ["${tracking}", "${digitization}", TrackSelection, HitTruth, TrueClustering, Leptons, Angles, Energy, Particles,
+          PFOTruth, Summary, Writer]
 processors:
   HitTruth:
     type: HitTruthLinker

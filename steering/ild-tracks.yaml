@@ -3,4 +3,9 @@ include: [chains/digitization.yaml, chains/reconstruction.yaml]
 constants:
   detector: ILD_l2_v02
   tracks: Tracks
-execute: ["${digitization}", "${reconstruction}", Summary, Writer]
+  tracking: []   # for a plain ddsim file, which has no tracks: Tracking
+execute: ["${tracking}", "${digitization}", "${reconstruction}", Summary, Writer]
+processors:
+  Tracking:
+    type: TrackMaker
+    tracks: ${tracks}

@@ -158,9 +158,19 @@ class Batch:
         return self._pool(list(names))
 
     def follow(self, name: str, relation: str, *targets: str) -> np.ndarray:
-        """For each reference of a relation, its row in `pool(*targets)`. Any other reference is an error."""
+        """For each reference of a relation, its row in `pool(*targets)`. Any other reference is an error.
+
+        A single target may be a subset.
+        """
         source = self.collection(name)
-        return self._complete(self.pool(*targets).rows(source, relation), source, relation, ", ".join(targets))
+        if len(targets) == 1 and (subset := self.stored(targets[0])).type.is_subset:
+            pool = self._pool(sorted(name for name in subset.targets if name in self))
+            places = np.full(len(pool) + 1, -1)
+            places[pool.rows(subset, SUBSET_RELATION)], places[-1] = np.arange(len(subset)), -1
+            rows = places[pool.rows(source, relation)]
+        else:
+            rows = self.pool(*targets).rows(source, relation)
+        return self._complete(rows, source, relation, ", ".join(targets))
 
     @staticmethod
     def _complete(rows: np.ndarray, source: Collection, relation: str, place: str) -> np.ndarray:

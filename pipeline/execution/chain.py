@@ -66,7 +66,8 @@ class Chain:
         again: Callable[[Batch], object] | None = None,
     ) -> Iterator[None]:
         """Book the CPU time of a hook, and name it in its errors."""
-        with timed(processor.name, seconds, lambda: self._source.seconds), named_errors(processor, batch, again):
+        clock = timed(processor.name, seconds, lambda: self._source.seconds - processor.outside_seconds())
+        with clock, named_errors(processor, batch, again):
             yield
 
     def run_task(self, task: Any) -> Result:

@@ -1,9 +1,9 @@
 """Checking that every processor will find what it reads."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
-from pipeline.declarations import Port
+from pipeline.declarations import Port, declarations
 from pipeline.errors import MakairaError, Problems, SteeringError, suggestion
 from pipeline.events.batch import HEADER, Origin
 from pipeline.events.model import ANY, DataType, data_type, foreign_type, type_name
@@ -35,11 +35,19 @@ def needed_types(plan: Plan) -> dict[str, DataType]:
     return needed
 
 
+def _ways_out(processor: Processor, names: list[str]) -> Iterator[str]:
+    """The help of each parameter that names a missing collection and may be null."""
+    for key, declared in declarations(type(processor)).items():
+        if declared.role == "input" and f"'{getattr(processor, key)}'" in names and "null" in declared.help:
+            yield f". See its parameter `{key}`: {declared.help}"
+
+
 class _Flow:
     def __init__(self, origin: Origin, problems: Problems) -> None:
         self._origin, self._problems = origin, problems
         self._types = dict(origin.types)
         self._makers = dict.fromkeys(self._types, f"the input {origin.name}")
+        self._missed: set[str] = set()  # each is reported for the first processor that needs it
         self.has_gaps = False  # an earlier processor could not be set up, so what it makes is not known
 
     def _note(self, processor: Processor, problem: str) -> None:
@@ -66,7 +74,8 @@ class _Flow:
         for port in processor.inputs():
             wanted = type_name(port.type)
             if port.name not in types:
-                if not (port.optional or self.has_gaps or port.name in new_names.values()):
+                is_excused = port.optional or self.has_gaps or port.name in new_names.values()
+                if not is_excused and f"'{port.name}'" not in self._missed:
                     missing.setdefault(wanted, []).append(f"'{port.name}'")
             elif wanted not in (found := types[port.name].name, ANY) and found != ANY:
                 self._note(processor, f"needs {wanted} objects, but '{port.name}' holds {found} objects")
@@ -75,8 +84,10 @@ class _Flow:
             self._note(
                 processor,
                 f"needs the collection{'s' * (len(names) > 1)} {', '.join(names)}, which neither {self._origin.name} "
-                f"has nor an earlier processor makes; {wanted} collections that exist: {others or 'none'}",
+                f"has nor an earlier processor makes; {wanted} collections that exist: {others or 'none'}"
+                + "".join(_ways_out(processor, names)),
             )
+            self._missed |= set(names)
         if isinstance(processor, Writer) and not self.has_gaps:
             with self._problems.noting(), named_errors(processor):
                 processor.check_selection(types, self._origin)

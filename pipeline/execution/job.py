@@ -126,7 +126,7 @@ def run_job(
     extra: Sequence[Processor] = (),
     report: Report | None = None,
 ) -> Report:
-    """Without a `source`, the events are those of the plan's inputs or generator. `extra` run last, outside the steering.
+    """Without a `source`, the events are the plan's inputs' or its generator's. `extra` run last, outside the steering.
 
     With `partial_file`, accumulators and histograms go there unfinished. A given `report` is filled as the job runs.
     """

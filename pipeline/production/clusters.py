@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Generator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -48,7 +48,8 @@ class _Dask:
     def run(self, orders: Orders, tasks: Sequence[Task]) -> Generator[Record, None, None]:
         from distributed import Client
 
-        logging.getLogger("distributed").setLevel(logging.ERROR)
+        for name in ("distributed", "asyncio", "tornado"):  # what matters of their failures comes back as an exception
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         with ExitStack() as stack:
             client = stack.enter_context(Client(self._scheduler(orders, len(tasks), stack), set_as_default=False))
             keys = [f"makaira-{orders.session}{number}" for number in range(len(tasks))]
@@ -131,17 +132,31 @@ class Cluster(_Dask):
             options["scheduler_options"] = own | self._options.get("scheduler_options", {})
             return getattr(dask_jobqueue, self._class)(**options)
         except (TypeError, ValueError, RuntimeError) as error:
-            raise SteeringError(f"{self._file}: {error}") from None
+            raise SteeringError(f"{self._file}: {str(error).partition('. ')[0]}") from None
 
     def _scheduler(self, orders: Orders, tasks: int, stack: ExitStack) -> Any:
-        cluster, jobs = stack.enter_context(self.start(orders.folder.path)), min(self._jobs, tasks)
-        cluster.scale(jobs=jobs)
+        cluster, jobs = self.start(orders.folder.path), min(self._jobs, tasks)
+        stack.callback(_close, cluster)
+        cluster.scale(jobs=1)
         try:
-            cluster.sync(cluster._correct_state)  # submits them now, so that a refusal is seen
+            cluster.sync(_submitted, cluster)
         except (RuntimeError, OSError) as error:
-            raise MakairaError(f"the batch system did not take the jobs: {error}") from None
-        cluster.adapt(minimum_jobs=jobs, maximum_jobs=jobs)  # replaces those that reach their time limit
+            raise MakairaError(f"the batch system did not take a job: {' '.join(str(error).split())}") from None
+        cluster.scale(jobs=jobs)
+        cluster.adapt(minimum_jobs=jobs, maximum_jobs=jobs, interval="30s")  # replaces those that run out of time
         return cluster
+
+
+def _close(cluster: Any) -> None:
+    with suppress(AssertionError):  # Dask's last check, which a job that was never accepted fails
+        cluster.close()
+
+
+async def _submitted(cluster: Any) -> None:
+    """A cluster only logs that a job was refused, and waits. Awaiting the job itself raises the refusal."""
+    await cluster
+    for job in list(cluster.workers.values()):
+        await job
 
 
 def _plain(value: Any) -> Any:

@@ -1,21 +1,23 @@
 """The SDHCAL paper's study: many energy methods and corrections on the same hits and clusters."""
 
 import logging
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pydantic
 
 from pipeline import Batch, Input, Parameter, Port, Processor, SteeringError
+from pipeline.declarations import Role
 from processors.analysis.hit_counts import hit_rows
 from processors.analysis.performance import Study, subset, summed_energy
 from processors.analysis.results import Row, Series
 from processors.analysis.samples import DIJETS, Generated
-from processors.clustering.clusters import Members, centres_and_energies
+from processors.clustering.clusters import centres_and_energies, whole_events
 from processors.detector.description import ECAL, Data
 from processors.energy.angular import AngularCorrection, find_crossings, power_weights
-from processors.energy.calibration import CalibratedProcessor, CorrectionMethod, Method
-from processors.energy.estimator import EnergyEstimator
+from processors.energy.calibration import CalibratedProcessor, CorrectionMethod
+from processors.energy.estimator import EnergyEstimator, EstimatorMethod
 from processors.particles import PHOTON
 from processors.pfo.builder import PFOBuilder
 
@@ -24,7 +26,8 @@ class Variant(Data):
     """Settings of AngularCorrection and EnergyEstimator. Those left out are the job's calibration's."""
 
     calibration: str | None = None
-    method: Method | None = None
+    method: EstimatorMethod | None = None
+    model: str | None = None
     correction: CorrectionMethod | None = None
     wheel_gaps: bool = True
     leakage: bool = True
@@ -40,7 +43,7 @@ class MethodComparison(Study, CalibratedProcessor):
     perfect: str | None = Input("Cluster", None, "Those from PerfectClusterer.")
     methods: dict[str, Variant] = Parameter(
         ...,
-        "By name, each with any of calibration, method, correction, wheel_gaps and leakage. Compared to the first.",
+        "By name, with any of calibration, method, model, correction, wheel_gaps and leakage. Compared to the first.",
         min_length=1,
     )
     corrections: dict[str, Variant] = Parameter({}, "A second such set, for the real particle flow alone.")
@@ -70,7 +73,9 @@ class MethodComparison(Study, CalibratedProcessor):
             raise SteeringError(f"{self.name}.builder: {first['loc'][0]}: {first['msg'].lower()}") from None
         return [
             AngularCorrection(name, input=clusters, output=corrected, **correction, **common),
-            EnergyEstimator(name, input=corrected, output=measured, method=variant.method, **common),
+            EnergyEstimator(
+                name, input=corrected, output=measured, method=variant.method, model=variant.model, **common
+            ),
             builder,
         ]
 
@@ -79,6 +84,10 @@ class MethodComparison(Study, CalibratedProcessor):
         made = {port.name for step in steps for port in step.outputs()}
         needed = [port for step in steps for port in step.inputs() if port.name not in made]
         return list(dict.fromkeys(super().inputs() + needed))
+
+    def files(self, role: Role) -> list[Path]:
+        steps = [step for chain in self._chains.values() for step in chain]
+        return list(dict.fromkeys([*super().files(role), *(path for step in steps for path in step.files(role))]))
 
     def init(self) -> None:
         super().init()
@@ -107,7 +116,7 @@ class MethodComparison(Study, CalibratedProcessor):
         part = super().collect(batch)
         if self.is_semi_digital:
             hits = self.hits(batch)
-            events = Members(np.array(hits.offsets), np.arange(len(hits.level)))
+            events = whole_events(hits)
             crossings, power = find_crossings(self, batch, events), self.constants.power
             weights = [None, crossings.paper, *([power_weights(crossings, power)] if power else [])]
             part["counts"] = [np.stack([crossings.counts(len(batch), each) for each in weights], axis=1)]

@@ -8,13 +8,21 @@ import numpy as np
 
 from pipeline import Accumulator, Batch, Collection, Input, InputError, OutputFile, Parameter, SteeringError
 from processors.analysis.export import check_suffix, write_table
-from processors.analysis.results import ENERGY, Binning, Measurement, Row, Series
+from processors.analysis.identification import EFFICIENCY, PURITY, identification_rows
+from processors.analysis.results import ENERGY, NO_AXIS, Binning, Measurement, Row, Series
 from processors.analysis.samples import OTHER, Generated, generated
 from processors.detector.description import DetectorProcessor
 
 
 def summed_energy(pfos: Collection) -> np.ndarray:
     return np.bincount(pfos.events, pfos.finite("energy"), len(pfos.counts))
+
+
+def hardest_species(pfos: Collection) -> np.ndarray:
+    """The PDG code, without sign, of each event's most energetic PFO; 0 if it has none."""
+    codes, filled = np.zeros(len(pfos.counts), int), np.flatnonzero(pfos.counts)
+    codes[filled] = np.abs(pfos["PDG"][np.lexsort((-pfos.finite("energy"), pfos.events))[pfos.offsets[filled]]])
+    return codes
 
 
 def subset(truth: Generated, rows: np.ndarray) -> Generated:
@@ -38,6 +46,7 @@ class Study(DetectorProcessor, Accumulator):
     min_events: int = Parameter(50, "Points with fewer events are left out.", ge=10)
     replicas: int = Parameter(100, "Of the bootstrap that gives the errors.", ge=20, le=5000)
     reaching_only: bool = Parameter(False, "Leave out single particles that decay or interact in the tracker.")
+    available_energy: bool = Parameter(False, "Count a nucleon's energy without its mass, as the networks do.")
     baseline: str | None = Parameter(None, "The series over which the others' gain is given; null is the first.")
 
     def __init__(self, name: str | None = None, /, **settings: Any) -> None:
@@ -55,6 +64,10 @@ class Study(DetectorProcessor, Accumulator):
         """Further figures of a sample, whose events are these `rows` of the job's."""
         return []
 
+    def overall_rows(self, truth: Generated) -> list[Row]:
+        """Figures that need all the samples."""
+        return []
+
     def init(self) -> None:
         assert self.table
         check_suffix(self.report, ".html", ".htm")
@@ -67,7 +80,7 @@ class Study(DetectorProcessor, Accumulator):
         self.binning = Binning(self.regions, *edges, self.min_events, self.replicas)
 
     def collect(self, batch: Batch) -> dict[str, Any]:
-        truth = generated(batch.collection(self.particles), self.geometry)
+        truth = generated(batch.collection(self.particles), self.geometry, self.available_energy)
         columns = truth._asdict() | {"energies": np.column_stack(self.energies(batch))}
         return {name: [column] for name, column in columns.items()}
 
@@ -92,6 +105,7 @@ class Study(DetectorProcessor, Accumulator):
         if not any(row.quantity == "Mean90 linearity" for row in results):
             found = "".join(f"; {key}: {count}" for key, count in summary.items())
             raise InputError(f"too few events: no energy and region has min_events = {self.min_events}{found}")
+        results += self.overall_rows(truth)
         assert self.table
         columns = dict(zip(Row._fields, map(list, zip(*results, strict=True)), strict=True))
         write_table(columns, self.table, self.job.outputs.draft(self.table))
@@ -105,6 +119,8 @@ class Study(DetectorProcessor, Accumulator):
                 key = f"{row.sample}, {row.region}, {row.x:.3g} GeV, {row.method}"
                 text = f"{row.quantity} {with_error(row.value, row.error)} %"
                 summary[key] = f"{summary[key]}, {text}" if key in summary else text
+            elif row.quantity in (EFFICIENCY, PURITY) and row.axis == NO_AXIS:
+                summary[f"{row.sample}, {row.method}: {row.quantity}"] = f"{with_error(row.value, row.error)} %"
         return summary | {"report": str(self.report), "table": str(self.table)}
 
 
@@ -112,9 +128,11 @@ class Performance(Study):
     """Measures the linearity and resolution of single particles and the jet energy resolution of dijets.
 
     It tells the kinds of event apart by their truth, and writes every figure with its error and a page of plots.
+    With `identify`, it also measures how well single particles of several species are told apart.
     """
 
     pfos: list[str] = Input("ReconstructedParticle", ["PFOs"], "The collections to measure and compare.")
+    identify: list[str] = Input("ReconstructedParticle", [], "Those in which an event's hardest PFO names its species.")
 
     def init(self) -> None:
         if not self.pfos or len(set(self.pfos)) < len(self.pfos):
@@ -126,3 +144,13 @@ class Performance(Study):
 
     def energies(self, batch: Batch) -> list[np.ndarray]:
         return [summed_energy(batch.collection(name)) for name in self.pfos]
+
+    def collect(self, batch: Batch) -> dict[str, Any]:
+        named = {f"species in {name}": [hardest_species(batch.collection(name))] for name in self.identify}
+        return super().collect(batch) | named
+
+    def overall_rows(self, truth: Generated) -> list[Row]:
+        named = {name: self.gathered(f"species in {name}") for name in self.identify}
+        return [
+            row for name, species in named.items() for row in identification_rows(name, truth, species, self.binning)
+        ]

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from processors.analysis.hit_counts import HITS, HITS_AT_REFERENCE
+from processors.analysis.identification import EFFICIENCY, FAKE_RATE, NAMED, PURITY
 from processors.analysis.results import COS_THETA, ENERGY, PHI, Row
 
 # Okabe and Ito's colours, which stay apart for the colour-blind.
@@ -28,6 +29,9 @@ _Y_LABELS = {
     "Δ resolution": "σ / mean / slope: {} − method (%)",
     "Δ RMS90 resolution": "RMS90 / Mean90 / slope: {} − method (%)",
     "Δ JER": "JER: {} − method (%)",
+    EFFICIENCY: "efficiency = TP / (TP + FN) (%)",
+    PURITY: "purity = TP / (TP + FP) (%)",
+    FAKE_RATE: "fake rate = FP / (FP + TN) (%)",
 }
 _SINGLE = "linearity", "resolution", "Δ resolution", "Mean90 linearity", "RMS90 resolution", "Δ RMS90 resolution"
 _DIJET = "Mean90 linearity", "JER", "Δ JER"
@@ -76,6 +80,12 @@ def _sample_plots(sample: str, rows: list[Row]) -> Iterator[Plot]:
         own = select(by_energy, group="methods", method=method)
         panels = [select(own, quantity=key) for key in ("Mean90 linearity", "JER", "RMS90 resolution")]
         yield Plot(_title(sample, method, "by particle flow and region"), panels, lambda r: f"{r.flow}, {r.region}")
+    for (method,) in distinct(own := select(by_energy, group="collections"), "method")[-1:]:
+        if len(distinct(own, "region")) > 1:
+            panels = [
+                select(own, method=method, quantity=key) for key in ("Mean90 linearity", "JER", "RMS90 resolution")
+            ]
+            yield Plot(_title(sample, method, "by region"), panels, lambda row: row.region)
     by_angle_rows = select(measured, axis=COS_THETA)
     for region, group, flow in distinct(by_angle_rows, "region", "group", "flow"):
         own = select(by_angle_rows, region=region, group=group, flow=flow)
@@ -89,6 +99,28 @@ def plots_of(rows: Sequence[Row]) -> Iterator[Plot]:
         for plot in _sample_plots(sample, select(rows, sample=sample)):
             if panels := [panel for panel in plot.panels if panel]:
                 yield plot._replace(panels=panels)
+
+
+def identification_plot(rows: Sequence[Row]) -> Plot:
+    panels = [select(rows, quantity=key, axis=ENERGY) for key in (EFFICIENCY, PURITY, FAKE_RATE)]
+    return Plot(_title(rows[0].method, "identification"), [panel for panel in panels if panel], lambda row: row.sample)
+
+
+def draw_confusion(rows: Sequence[Row], file: Any, dpi: int = 90) -> None:
+    """Rows are true species and add up to 100 %."""
+    cells = [row for row in rows if row.quantity.startswith(NAMED)]
+    true, named = ([name for (name,) in distinct(cells, key)] for key in ("sample", "quantity"))
+    with rc_context(STYLE):
+        figure = Figure(figsize=(6.5, 4.8), layout="constrained")
+        axes = figure.add_subplot(title=_title(rows[0].method, "confusion"), xlabel="named", ylabel="true")
+        image = axes.imshow(np.reshape([row.value for row in cells], (len(true), -1)), cmap="Blues", vmin=0, vmax=100)
+        for row in cells:
+            place, colour = (named.index(row.quantity), true.index(row.sample)), "white" if row.value > 55 else "black"
+            axes.text(*place, f"{row.value:.1f}\n± {row.error:.1f}", ha="center", va="center", color=colour)
+        axes.set_xticks(range(len(named)), [name.removeprefix(NAMED) for name in named])
+        axes.set_yticks(range(len(true)), true)
+        figure.colorbar(image, label="share of the true species (%)")
+        figure.savefig(file, format="png", dpi=dpi)
 
 
 def y_label(row: Row, reference: str) -> str:

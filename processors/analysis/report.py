@@ -6,7 +6,17 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from html import escape
 
-from processors.analysis.plots import Plot, distinct, draw, plots_of, select, y_label
+from processors.analysis.identification import IDENTIFICATION, NAMED
+from processors.analysis.plots import (
+    Plot,
+    distinct,
+    draw,
+    draw_confusion,
+    identification_plot,
+    plots_of,
+    select,
+    y_label,
+)
 from processors.analysis.results import NO_AXIS, Row
 
 _HEAD = """<!DOCTYPE html>
@@ -43,9 +53,13 @@ def _table(caption: str, rows: Sequence[Row], line: Callable[[Row], str], column
     return f"<table><caption>{escape(caption)}</caption><tr>{head}</tr>{body}</table>"
 
 
+def _image(title: str, png: io.BytesIO) -> str:
+    return f'<img alt="{escape(title)}" src="data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}">'
+
+
 def _plot(plot: Plot) -> Iterator[str]:
     draw(plot, image := io.BytesIO())
-    yield f'<img alt="{escape(plot.title)}" src="data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}">'
+    yield _image(plot.title, image)
     yield "<details><summary>Numbers</summary>"
     for panel in plot.panels:
         caption = y_label(panel[0], plot.curve(plot.panels[0][0]))
@@ -54,7 +68,19 @@ def _plot(plot: Plot) -> Iterator[str]:
     yield "</details>"
 
 
+def _identification(rows: Sequence[Row]) -> Iterator[str]:
+    yield "<h2>Identification</h2><p>Each species is weighted as if all were equally frequent. What the digital"
+    yield "calorimeter paper calls efficiency is the purity here.</p>"
+    draw_confusion(rows, image := io.BytesIO())
+    yield _image("confusion matrix", image)
+    overall = [row for row in select(rows, axis=NO_AXIS) if not row.quantity.startswith(NAMED)]
+    yield _table(f"{rows[0].method}, over all energies (%)", overall, lambda r: r.sample, lambda r: r.quantity)
+    if (plot := identification_plot(rows)).panels:
+        yield from _plot(plot)
+
+
 def page(rows: Sequence[Row], steering: str) -> str:
+    identified, rows = select(rows, group=IDENTIFICATION), [row for row in rows if row.group != IDENTIFICATION]
     samples = [sample for (sample,) in distinct(rows, "sample")]
     links = (f'<a href="#sample{i}">{escape(sample)}</a>' for i, sample in enumerate(samples))
     parts = [_HEAD, f"<p>{' · '.join(links)}</p>"]
@@ -67,5 +93,7 @@ def page(rows: Sequence[Row], steering: str) -> str:
             caption = f"{group}, {flow} particle flow, over all energies (%)" if flow else group
             own = select(overall, group=group, flow=flow)
             parts.append(_table(caption, own, lambda r: f"{r.region} {r.quantity}".strip(), lambda r: r.method))
+    for (method,) in distinct(identified, "method"):
+        parts += _identification(select(identified, method=method))
     parts.append(f"<h2>The job</h2><details><summary>Steering</summary><pre>{escape(steering)}</pre></details>")
     return "\n".join([*parts, "</body></html>\n"])

@@ -7,9 +7,15 @@ import numpy as np
 
 from pipeline import Collection
 from processors.detector.description import Detector
+from processors.particles import available_energy
 
 DIJETS, OTHER = 0, -1  # in place of a single particle's PDG code
-_NAMES = {DIJETS: "dijets", 11: "electron", 13: "muon", 22: "photon", 130: "K0L", 211: "pion", 2112: "neutron"}
+_NAMES = {DIJETS: "dijets", 11: "electron", 13: "muon", 22: "photon", 130: "K0L", 211: "pion", 321: "kaon"}
+_NAMES |= {2112: "neutron", 2212: "proton"}
+
+
+def name_of(species: int) -> str:
+    return _NAMES.get(species, f"PDG {species}")
 
 
 class Generated(NamedTuple):
@@ -26,11 +32,11 @@ class Generated(NamedTuple):
         """The name and the rows of each kind of event."""
         for species, displaced in sorted(set(zip(self.species.tolist(), self.displaced.tolist(), strict=True))):
             if species != OTHER:
-                name = _NAMES.get(species, f"PDG {species}") + " from inside the calorimeter" * displaced
+                name = name_of(species) + " from inside the calorimeter" * displaced
                 yield name, np.flatnonzero((self.species == species) & (self.displaced == displaced))
 
 
-def generated(particles: Collection, detector: Detector) -> Generated:
+def generated(particles: Collection, detector: Detector, available: bool = False) -> Generated:
     """An event that starts with two quarks is a dijet; one with one stable generated particle is that particle."""
 
     def padded(values: np.ndarray) -> np.ndarray:
@@ -48,6 +54,8 @@ def generated(particles: Collection, detector: Detector) -> Generated:
     starts_inside, ends_inside = (
         padded(~detector.front.encloses(*particles.xyz(point)))[first] for point in ("vertex", "endpoint")
     )
+    if available:
+        energy = available_energy(padded(particles["PDG"]), energy, padded(particles["mass"]))
     total = energy[first] + is_dijet * energy[first + 1]
     return Generated(
         np.select([total <= 0, is_dijet, is_single], [OTHER, DIJETS, pdg[first]], OTHER),

@@ -15,10 +15,9 @@ from processors.detector.description import ECAL, HCAL, MUON
 from processors.energy.calibration import Calibration, CorrectionMethod, EcalScales, digitizer_settings
 from processors.energy.density import Neighbourhood
 from processors.energy.formulas import Formulas
-from processors.particles import NEUTRON, PHOTON
+from processors.particles import K0L, NEUTRON, PHOTON
 from processors.truth.ancestry import TruthProcessor
 
-K0L = 130
 ENOUGH = 100  # showers of the right kind, for a fit beyond the paper's; with fewer, the base's constants stay
 ENOUGH_FOR_DENSITY = 300
 MIN_PHOTON_ENERGY = 0.1  # GeV; softer ones often leave no hit, and those that do are no fair sample

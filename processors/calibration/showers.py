@@ -12,7 +12,7 @@ from pipeline.events.offsets import owners
 from processors.clustering.clusters import Members, centres_and_energies
 from processors.energy.angular import MAX_ANGLE, Crossings, find_crossings, nearness
 from processors.energy.density import Neighbourhood, density_sums, tally
-from processors.particles import PHOTON
+from processors.particles import PHOTON, available_energy
 from processors.tables import group
 from processors.truth.ancestry import TruthProcessor
 
@@ -48,6 +48,10 @@ class Showers:
 
     def __getitem__(self, rows: np.ndarray) -> Self:
         return type(self)(**{name: column[rows] for name, column in vars(self).items()})
+
+    @property
+    def available(self) -> np.ndarray:
+        return available_energy(self.pdg, self.energy, self.mass)
 
     def power_counts(self, exponents: np.ndarray, gap_weight: float, leakage_weight: float) -> np.ndarray:
         """As `AngularCorrection` would count with these constants."""

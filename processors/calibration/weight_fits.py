@@ -12,7 +12,6 @@ from processors.calibration.solver import Fit, linear_fit, require, robust_fit, 
 from processors.detector.description import ECAL, HCAL, MUON
 from processors.energy.calibration import Power
 from processors.energy.density import KNOTS, TERMS, Density, Photons, Response, with_counts
-from processors.particles import NEUTRON
 
 Record = dict[str, Any]
 COUNT_SPREADS = np.array([0.15, 0.2, 0.35])  # of ln N1, ln N2 and ln N3 at one energy, roughly
@@ -30,14 +29,9 @@ def photon_sigma(energy: np.ndarray) -> np.ndarray:
     return np.hypot(0.2 * np.sqrt(energy), 0.015 * energy)
 
 
-def available_energy(showers: Showers) -> np.ndarray:
-    """A neutron keeps its mass, and an antineutron frees that of a second nucleon."""
-    return showers.energy - showers.mass * np.sign(showers.pdg) * (np.abs(showers.pdg) == NEUTRON)
-
-
 def fit_power(showers: Showers, ecal_scale: float, probe: Probe) -> tuple[Power, Record]:
     """The constants with which each count depends on the energy in the HCAL alone."""
-    behind_ecal = available_energy(showers) - ecal_scale * showers.nominal[:, ECAL]
+    behind_ecal = showers.available - ecal_scale * showers.nominal[:, ECAL]
     trend = np.vander(np.log(behind_ecal.clip(1.0) / 20), 3)
 
     def pulls(values: np.ndarray) -> np.ndarray:
@@ -62,7 +56,7 @@ def fit_power(showers: Showers, ecal_scale: float, probe: Probe) -> tuple[Power,
 def fit_ecal_scale(what: str, showers: Showers, elsewhere: np.ndarray, sigma: np.ndarray) -> tuple[float, Record]:
     """The scale with which the showers' energy is right on average."""
     require(what, len(showers), 1)
-    ecal, missing = showers.nominal[:, ECAL], available_energy(showers) - elsewhere
+    ecal, missing = showers.nominal[:, ECAL], showers.available - elsewhere
     weights = showers.energy / sigma**2
     if not (scale := float(weights @ missing / (weights @ ecal).clip(1e-30))) > 0:
         raise InputError(f"the {what} fit failed: it gives the scale {scale:.3g}")
@@ -119,7 +113,7 @@ def fit_density(
     free = np.count_nonzero(terms, axis=0) >= 20  # the others stay nominal
     if ecal_weights is not None:
         values[: ecal_weights.size], free[: ecal_weights.size] = ecal_weights.ravel(), False
-    target = available_energy(showers) - terms[:, ~free] @ values[~free]
+    target = showers.available - terms[:, ~free] @ values[~free]
     fit = fit_weights("density", terms[:, free], target, sigma, lower[free])
     values[free], errors[free] = fit.values, fit.errors
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline import Batch, Collection, InputError, kernel
-from pipeline.events.offsets import filtered, owners
+from pipeline.events.offsets import filtered, owners, take_lists
 from pipeline.events.pool import Pool
 from processors.detector.description import CALORIMETERS
 from processors.detector.hits import HitProcessor, Hits
@@ -24,6 +24,14 @@ class Members(NamedTuple):
 
     offsets: np.ndarray
     hits: np.ndarray
+
+    def take(self, clusters: np.ndarray) -> "Members":
+        offsets, rows = take_lists(self.offsets, clusters)
+        return Members(offsets, self.hits[rows])
+
+
+def whole_events(hits: Hits) -> Members:
+    return Members(np.array(hits.offsets), np.arange(hits.offsets[-1]))
 
 
 @kernel

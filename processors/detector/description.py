@@ -122,10 +122,13 @@ class Calorimeter(Data):
         angles = np.radians(self.first_side_angle) + 2 * np.pi * np.arange(self.sides) / self.sides
         return np.column_stack([np.cos(angles), np.sin(angles)])
 
-    def encloses(self, x: np.ndarray, y: np.ndarray, z: np.ndarray) -> np.ndarray:
-        """Whether points lie before its face."""
+    def depth(self, x: np.ndarray, y: np.ndarray, z: np.ndarray) -> np.ndarray:
+        """How far points lie behind its face."""
         radius = np.max([normal_x * x + normal_y * y for normal_x, normal_y in self.side_normals], axis=0)
-        return (radius < self.barrel_radius) & (np.abs(z) < self.endcap_z)
+        return np.maximum(radius - self.barrel_radius, np.abs(z) - self.endcap_z)
+
+    def encloses(self, x: np.ndarray, y: np.ndarray, z: np.ndarray) -> np.ndarray:
+        return self.depth(x, y, z) < 0
 
 
 class Tracker(Data):

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from pipeline import SteeringError
+from pipeline import Collection, EventError, SteeringError
 from pipeline.events.cellid import bit_field
 from processors.detector.description import Detector
 
 X, Y, LAYER = range(3)  # the columns of a table of cells
+_TOLERANCE = 0.5  # mm
 
 
 class PadGrid:
@@ -15,11 +16,24 @@ class PadGrid:
     def __init__(self, detector: Detector, pad_size: float) -> None:
         hcal, stack = detector.calorimeter("hcal"), detector.stack
         self.pad_size, self.layers, self.sensors = pad_size, stack.layers, stack.sensors(hcal.endcap_z)
-        self.reach = int(np.ceil(stack.width / 2 / pad_size - 1e-6))  # x and y run from -reach to reach - 1
+        self._half_width = stack.width / 2
+        self.reach = int(np.ceil(self._half_width / pad_size - 1e-6))  # x and y run from -reach to reach - 1
         self._fields = [bit_field(hcal.parts[0].encoding, name) for name in ("x", "y", "layer")]
         ends = np.array([[-self.reach, -self.reach, 1], [self.reach - 1, self.reach - 1, self.layers]])
         if (np.column_stack([field.decode(self.cell_ids(ends)) for field in self._fields]) != ends).any():
             raise SteeringError(f"the cell encoding of {detector.name} is too narrow for its layers and pads")
+
+    def check(self, hits: Collection) -> None:
+        """Catches another detector's hits even if their file does not name it."""
+        x, y, z = hits.xyz("position")
+        layers = np.rint((z - self.sensors.first) / self.sensors.step).clip(1, self.layers)
+        beside = np.maximum(np.abs(x), np.abs(y)) > self._half_width + self.pad_size
+        if (wrong := beside | (np.abs(z - self.sensors.at(layers)) > _TOLERANCE)).any():
+            row = wrong.argmax()
+            problem = (
+                f"{hits.name} has a hit at ({x[row]:.1f}, {y[row]:.1f}, {z[row]:.1f}) mm, in no layer of the stack"
+            )
+            raise EventError(hits.events[row], f"{problem}: the file is of another detector")
 
     def cells_at(self, positions: np.ndarray) -> np.ndarray:
         pads = np.floor(positions[:, :2] / self.pad_size).clip(-self.reach, self.reach - 1)

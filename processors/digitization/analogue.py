@@ -82,7 +82,6 @@ class AnalogueDigitizer(DetectorProcessor):
     def _digitize(self, batch: Batch, part: Part, keys: np.ndarray) -> dict[str, Collection]:
         hits = batch.collection(part.sim_hits)
         contributions = batch.collection(simulated.contributions_name(part))
-        hits.finite("energy")
         deposits, times = _measure(
             hits.offsets,
             hits["contributions.offsets"],

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from pipeline import Batch, Collection, EventError, InputError, Parameter, Port, SteeringError
+from pipeline import Batch, Collection, EventError, Parameter, Port, SteeringError
 from processors.detector.description import DetectorProcessor, Part
 from processors.digitization import simulated
-from processors.digitization.avalanches import CHARGE, Cells, Response, Steps, find_avalanches
+from processors.digitization.avalanches import Cells, Response
 from processors.digitization.pads import DX, DY, SOURCE, TABLE_STEPS, Chambers, Pads, Plane, fire_pads, share_table
+from processors.digitization.steps import avalanches_in, check_steps, read_cells
 from processors.digitization.timing import smear
 
 _PLANE_SIDE = 1024  # pads; ILD's largest chamber has 311
-_NO_DETAILS = "run ddsim with --enableDetailedShowerMode"
 
 
 class Digitizer(DetectorProcessor):
@@ -70,6 +70,7 @@ class Digitizer(DetectorProcessor):
     def process(self, batch: Batch) -> dict[str, Collection]:
         made: dict[str, Collection] = {}
         keys = batch.random_keys(*(part.sim_hits for part in self._hcal.parts))
+        check_steps(batch, self._hcal.parts)
         for part in self._hcal.parts:
             made |= self._digitize(batch, part, keys)
             made[part.hits] = made[part.hits].replace({}, self._record)
@@ -77,21 +78,17 @@ class Digitizer(DetectorProcessor):
 
     def _digitize(self, batch: Batch, part: Part, keys: np.ndarray) -> dict[str, Collection]:
         hits = batch.collection(part.sim_hits)
-        cells = Cells(hits.offsets, np.column_stack(hits.xyz("position")), *part.frames(hits))
+        cells = read_cells(part, hits)
         layers = part.decode(hits, "layer")
         self._check_layers(part, hits, cells, layers)
-        steps = _read_steps(batch, part, hits)
-        avalanches = np.empty((len(steps.rows), CHARGE + 1))
-        scratch = np.empty((np.diff(steps.offsets).max(initial=0), CHARGE + 1))
-        per_hit = find_avalanches(steps, cells, self._response, keys, scratch, avalanches)
+        per_hit, avalanches = avalanches_in(batch, part, cells, self._response, keys)
 
         x, y = part.bit_field(hits, "x"), part.bit_field(hits, "y")
         chamber = hits["cellID"] & ~(x.mask | y.mask)
         chambers = Chambers(
             hits.offsets, chamber.view(np.int64), part.decode(hits, "x"), part.decode(hits, "y"), per_hit
         )
-        if len(hits) and max(np.ptp(chambers.x), np.ptp(chambers.y)) + 2 * self.spread_range >= _PLANE_SIDE:
-            raise InputError(f"the cell IDs of {hits.name} span over {_PLANE_SIDE} pads, the limit for a chamber")
+        self._check_width(hits, chambers)
         pads = self._fire(chambers, avalanches)
         source, dx, dy = (np.ascontiguousarray(pads.cell[:, column]) for column in (SOURCE, DX, DY))
         frame = cells.frame[source]
@@ -116,6 +113,14 @@ class Digitizer(DetectorProcessor):
                 return Pads(offsets, *(column[: offsets[-1]] for column in pads[1:]))
             room *= 4
 
+    def _check_width(self, hits: Collection, chambers: Chambers) -> None:
+        starts = hits.offsets[filled := np.flatnonzero(hits.counts)]
+        for pads in (chambers.x, chambers.y):
+            width = np.maximum.reduceat(pads, starts) - np.minimum.reduceat(pads, starts) + 2 * self.spread_range
+            if (wide := width >= _PLANE_SIDE).any():
+                problem = f"the cell IDs of {hits.name} span over {_PLANE_SIDE} pads, the limit for a chamber"
+                raise EventError(filled[wide.argmax()], problem)
+
     def _check_layers(self, part: Part, hits: Collection, cells: Cells, layers: np.ndarray) -> None:
         """Catches another detector's file even if it does not name its detector."""
         if part.layers is None:
@@ -128,27 +133,3 @@ class Digitizer(DetectorProcessor):
                 f"layer {layers[row]} of {hits.name} lies at {depth[row]:.1f} mm, but at "
                 f"{part.layers.at(layers)[row]:.1f} mm in {self.geometry.name}: the file is of another detector",
             )
-
-
-def _read_steps(batch: Batch, part: Part, hits: Collection) -> Steps:
-    contributions = batch.collection(simulated.contributions_name(part))
-    hits.finite("energy")
-    steps = Steps(
-        hits["contributions.offsets"],
-        simulated.contribution_rows(batch, part),
-        *contributions.xyz("stepPosition"),
-        contributions.finite("stepLength"),
-        contributions.finite("time"),
-        contributions["PDG"],
-    )
-    if (bare := np.diff(steps.offsets) == 0).any():
-        raise EventError(hits.events[bare.argmax()], f"{hits.name} has a hit without steps; {_NO_DETAILS}")
-    if (unplaced := (steps.x == 0) & (steps.y == 0) & (steps.z == 0)).any():
-        problem = f"the steps in {contributions.name} have no positions; {_NO_DETAILS}"
-        raise EventError(contributions.events[unplaced.argmax()], problem)
-    # One step may have no length, but not every step of an event.
-    measured = np.diff(np.searchsorted(np.flatnonzero(steps.length), contributions.offsets))
-    if (unmeasured := (measured == 0) & (contributions.counts > 0)).any():
-        problem = f"the steps in {contributions.name} have no lengths; {_NO_DETAILS}"
-        raise EventError(unmeasured.argmax(), f"{problem}, with EDM4hep 0.99.3 or later and a DD4hep after June 2025")
-    return steps

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 import yaml
 
-from pipeline import Batch, Collection, Port, Processor
+from pipeline import Batch, Collection, EventError, Port, Processor
 from pipeline.events.collection import ENCODING
 from processors.detector.description import CalorimeterName, Part
 
 SETTINGS = "DigitizerSettings"  # in the metadata of digitised hits, where a calibration looks for them
+NO_DETAILS = "run ddsim with --enableDetailedShowerMode"
 # The digits of iLCSoft's CalorimeterHitType: type and calorimeter, and the layout.
 _CALORIMETER_CODES = {"ecal": 10, "hcal": 21, "muon": 32, "lumical": 40, "lhcal": 51}
 _LAYOUT_CODES = {"barrel": 1000, "endcap": 2000, "ring": 4000}
@@ -35,8 +36,14 @@ def output_ports(names: list[str]) -> list[Port]:
 
 def contribution_rows(batch: Batch, part: Part) -> np.ndarray:
     """The contributions of all simulated hits, which `contributions.offsets` cuts by hit."""
-    name = contributions_name(part)
-    return batch.derive((name, "rows"), lambda: batch.follow(part.sim_hits, "contributions", name))
+    name, hits = contributions_name(part), batch.collection(part.sim_hits)
+
+    def rows() -> np.ndarray:
+        if (bare := (np.diff(hits["contributions.offsets"]) == 0) & (hits.finite("energy") != 0)).any():
+            raise EventError(hits.events[bare.argmax()], f"{hits.name} has a hit without steps; {NO_DETAILS}")
+        return batch.follow(part.sim_hits, "contributions", name)
+
+    return batch.derive((name, "rows"), rows)
 
 
 def hit_type(calorimeter: CalorimeterName, part: Part, layers: np.ndarray) -> np.ndarray:

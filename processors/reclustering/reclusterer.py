@@ -29,7 +29,7 @@ class Reclusterer(GraphProcessor):
     time_resolution: float | None = Parameter(
         None, "Of the HCAL's hits; null ignores their times.", unit="ns", ge=0, constant="time_resolution"
     )
-    min_neutral: float = Parameter(0.03, "A fragment with a smaller neutral part is all charged.", gt=0, le=1)
+    min_neutral: float = Parameter(0.03, "A fragment with a smaller neutral part is all charged.", gt=0, le=0.5)
     min_energy: float = Parameter(0.1, "No softer neutral is split off a charged shower.", unit="GeV", ge=0)
     together: float = Parameter(0.7, "Neutral fragments join if they are this surely of one particle,", ge=0, le=1)
     small_together: float = Parameter(0.2, "or this surely, if one of them", ge=0, le=1)

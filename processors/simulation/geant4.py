@@ -4,6 +4,7 @@ It is sent a setup with a list of shots, and answers with their results or with 
 """
 
 import os
+import time
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -23,12 +24,11 @@ class _Recorder(g4.G4VPrimitiveScorer):
         self.SetFilter(self.charged)
 
     def ProcessHits(self, step: Any, _: Any) -> bool:
-        if (energy := step.GetTotalEnergyDeposit()) > 0:
-            before = step.GetPreStepPoint()
-            a, b, pdg = before.GetPosition(), step.GetPostStepPoint().GetPosition(), step.GetTrack().GetDefinition()
-            middle = (a.x + b.x) / 2, (a.y + b.y) / 2, (a.z + b.z) / 2
-            row = middle, step.GetStepLength(), before.GetGlobalTime(), energy / g4.GeV, pdg.GetPDGEncoding()
-            self.steps.append(row)
+        # Steps without a deposit count too: that inefficiency of a thin gas is part of the readout's.
+        before, pdg = step.GetPreStepPoint(), step.GetTrack().GetDefinition().GetPDGEncoding()
+        a, b, energy = before.GetPosition(), step.GetPostStepPoint().GetPosition(), step.GetTotalEnergyDeposit()
+        middle = (a.x + b.x) / 2, (a.y + b.y) / 2, (a.z + b.z) / 2
+        self.steps.append((middle, step.GetStepLength(), before.GetGlobalTime(), energy / g4.GeV, pdg))
         return True
 
 
@@ -103,7 +103,9 @@ class _Gun(g4.G4VUserPrimaryGeneratorAction):
         self.ends: list[tuple[float, float, float]] = []
         for shot in shots:
             if not (particle := g4.G4ParticleTable.GetParticleTable().FindParticle(shot.particle)):
-                raise SteeringError(f"Geant4 has no particle '{shot.particle}'; try pi-, proton, neutron, kaon0L or mu-")
+                raise SteeringError(
+                    f"Geant4 has no particle '{shot.particle}'; try pi-, proton, neutron, kaon0L or mu-"
+                )
             mass = particle.GetPDGMass() / g4.GeV
             if (kinetic := shot.energy - mass * (not self.kinetic)) <= 0:
                 raise SteeringError(f"a total energy of {shot.energy:.4g} GeV is below the mass of {shot.particle}")
@@ -125,7 +127,9 @@ class _Gun(g4.G4VUserPrimaryGeneratorAction):
             (particle.GetPDGEncoding(), particle.GetPDGCharge(), mass, np.sqrt(kinetic * (kinetic + 2 * mass)), end)
             for (_, particle, mass, kinetic), end in zip(self.shots, self.ends, strict=True)
         ]
-        return Showers(np.array(primaries, PRIMARY), np.array(self.steps, STEP), np.diff([*self.starts, len(self.steps)]))
+        return Showers(
+            np.array(primaries, PRIMARY), np.array(self.steps, STEP), np.diff([*self.starts, len(self.steps)])
+        )
 
 
 def _physics_list(name: str) -> Any:
@@ -147,10 +151,12 @@ def _simulate(pipe: Connection, manager: Any, setup: Setup, shots: list[Shot]) -
     commands.ApplyCommand("/process/em/applyCuts true")
     manager.Initialize()
     commands.ApplyCommand(f"/physics_engine/neutron/timeLimit {setup.neutron_time_limit} ns")
+    booked = 0.0
     while True:
         gun.load(shots)
         manager.BeamOn(len(shots))
-        pipe.send(gun.results())
+        pipe.send(gun.results()._replace(seconds=time.process_time() - booked))
+        booked = time.process_time()
         _, shots = pipe.recv()
 
 

@@ -29,3 +29,4 @@ class Showers(NamedTuple):
     primaries: np.ndarray
     steps: np.ndarray
     step_counts: np.ndarray  # per event
+    seconds: float = 0.0  # of CPU time

@@ -25,10 +25,13 @@ GUN_DISTANCE = 1.0  # mm before the face
 class _Geant4:
     """A Geant4 process of the process that made this object."""
 
-    def __init__(self) -> None:
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
         self.owner, self._log = os.getpid(), tempfile.TemporaryFile("w+")  # noqa: SIM115
         streams = {"stdout": self._log, "stderr": self._log}
-        self._process, self._pipe = start_server("processors.simulation.geant4", os.environ | data_variables(), **streams)
+        self._process, self._pipe = start_server(
+            "processors.simulation.geant4", os.environ | data_variables(), **streams
+        )
         self.close = weakref.finalize(self, self._end, self.owner, self._process, self._pipe, self._log)
 
     @staticmethod
@@ -49,6 +52,7 @@ class _Geant4:
             raise MakairaError(f"Geant4 ended with code {self._process.wait()}:\n{last_words}") from None
         if isinstance(answer, str):
             raise SteeringError(answer)
+        self.seconds += answer.seconds
         return answer
 
 
@@ -64,7 +68,9 @@ class Geant4Source(DetectorProcessor, Generator):
     )
     energy_range: tuple[Energy, Energy] = Parameter((1, 60), "Of the gun.", unit="GeV", constant="energy_range")
     spectrum: Literal["uniform", "logarithmic"] = Parameter("uniform", "Flat in the energy, or in its logarithm.")
-    energies: list[Energy] = Parameter([], "Beam energies to draw from, not the range.", unit="GeV", constant="energies")
+    energies: list[Energy] = Parameter(
+        [], "Beam energies to draw from, not the range.", unit="GeV", constant="energies"
+    )
     kinetic: bool = Parameter(True, "Whether the gun's energies are kinetic, or else total.")
     angle_range: tuple[Angle, Angle] = Parameter(
         (0, 0), "To the layers' normal; flat, at any azimuth.", unit="deg", constant="angle_range"
@@ -96,6 +102,9 @@ class Geant4Source(DetectorProcessor, Generator):
         self._setup = Setup(stack.model_dump(), self._hcal.endcap_z, *physics, self.kinetic)
         self._geant4: _Geant4 | None = None
 
+    def outside_seconds(self) -> float:
+        return self._geant4.seconds if self._geant4 else 0.0
+
     def _shot(self, key: np.uint64) -> Shot:
         random = np.random.default_rng(key)
         seeds, particle = random.integers(1, 2**31, 2).tolist(), str(random.choice(self.particles))
@@ -114,12 +123,12 @@ class Geant4Source(DetectorProcessor, Generator):
         if not shots:
             return Showers(np.zeros(0, PRIMARY), np.zeros(0, STEP), np.zeros(0, int))
         if self._geant4 is None or self._geant4.owner != os.getpid():
-            self._geant4 = _Geant4()
+            self._geant4 = _Geant4(self.outside_seconds())
         return self._geant4.simulate(self._setup, shots)
 
     def process(self, batch: Batch) -> dict[str, Collection]:
         shots = [self._shot(key) for key in batch.random_keys()]
-        primaries, steps, counts = self._simulate(shots)
+        primaries, steps, counts, _ = self._simulate(shots)
         vertex, direction = np.reshape([(shot.vertex, shot.direction) for shot in shots], (-1, 2, 3)).swapaxes(0, 1)
         columns = {name: primaries[name] for name in ("PDG", "charge", "mass", "endpoint")}
         columns |= {"generatorStatus": np.ones(len(shots)), "vertex": vertex}

@@ -97,7 +97,7 @@ class FlowProcessor(HitProcessor):
         "From TrackSelector; null if there are no tracks.",
         constant="charged",
     )
-    tracks: str = Input("Track", "Tracks", "The collection that owns their tracks.", constant="tracks")
+    tracks: str = Input("Track", "Tracks", "The tracks that they were made from.", constant="tracks")
 
     trail_width: float = Parameter(1.4, "Radius of a track's trail of hits, in cell sizes.", gt=0)
     trail_gap: float = Parameter(130.0, "A trail ends at a stretch this long without hits.", unit="mm", gt=0)

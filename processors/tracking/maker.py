@@ -66,6 +66,7 @@ class TrackMaker(DetectorProcessor):
         particles, pool = batch.collection(self.particles), batch.pool(*self._hit_names)
         makers = {}
         for hits in pool.parts:
+            hits.xyz("position"), hits.xyz("momentum")  # checked while their collection is known
             rows = batch.pool(self.particles).rows(hits, "particle")
             makers[hits.name] = np.where((hits["quality"] & _BY_SECONDARY == 0) & (rows >= 0), rows, -1)
         counts = {name: np.bincount(rows + 1, minlength=len(particles) + 1)[1:] for name, rows in makers.items()}
@@ -99,7 +100,7 @@ class TrackMaker(DetectorProcessor):
     def _trackable(self, particles: Collection, counts: dict[str, np.ndarray]) -> np.ndarray:
         silicon, gas = (sum(counts[name] for name in names) for names in (self._tracker.silicon, self._tracker.gas))
         return (
-            (np.abs(particles["charge"]) == 1)
+            (np.abs(particles.finite("charge")) == 1)
             & (np.hypot(*particles.xyz("momentum")[:2]) > self.min_pt)
             & self.geometry.front.encloses(*particles.xyz("vertex"))
             & ((silicon >= self.min_silicon_hits) | (gas >= self.min_gas_hits))

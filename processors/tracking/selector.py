@@ -26,7 +26,7 @@ class TrackSelector(DetectorProcessor):
     max_first_hit: float = Parameter(100.0, "whose first hit is farther from the IP than this.", unit="mm", gt=0)
     max_gap: float = Parameter(450.0, "Longest stretch without hits next to a vertex.", unit="mm", gt=0)
     max_miss: float = Parameter(10.0, "Largest distance between two tracks of one vertex.", unit="mm", gt=0)
-    max_momentum: float = Parameter(1000.0, "Harder tracks are taken for failed fits.", unit="GeV", gt=0)
+    max_momentum: float = Parameter(1000.0, "Harder or straight tracks are taken for failed fits.", unit="GeV", gt=0)
     conversion_mass: float = Parameter(0.03, "A lighter pair is a photon conversion.", unit="GeV", ge=0)
     lambda_window: float = Parameter(0.006, "A pair this near the Lambda's mass is one.", unit="GeV", ge=0)
 
@@ -37,6 +37,8 @@ class TrackSelector(DetectorProcessor):
     def process(self, batch: Batch) -> dict[str, Collection]:
         tracks = batch.collection(self.tracks)
         usable = np.flatnonzero(self._momenta(read_states(batch, self.tracks, self.geometry).at_ip) < self.max_momentum)
+        if failed := len(tracks) - len(usable):
+            self.log.warning("%s: %d of %d tracks are left out as failed fits", self.name, failed, len(tracks))
         states = TrackStates(*(state[usable] for state in read_states(batch, self.tracks, self.geometry)))
         offsets, limits = filtered(tracks.offsets, usable), Limits(self.max_gap, self.max_miss)
         displaced = np.linalg.norm(states.at_ip[:, :2], axis=1) > self.max_impact

@@ -10,6 +10,8 @@ from processors.detector.description import Detector
 from processors.tracking import helix
 
 MAX_TRACKS = 5000  # in an event
+FACE_TOLERANCE = 50.0  # mm; a state "at the calorimeter" that is farther from its face is not used
+STRAIGHT = 1e-12  # 1/mm; stands for a failed fit's curvature of 0, and is far too hard for any selection
 
 
 class TrackStates(NamedTuple):
@@ -47,19 +49,23 @@ def _states(tracks: Collection, detector: Detector) -> TrackStates:
         tracks.finite(f"trackStates.{member}").astype(float) for member in ("D0", "Z0", "phi", "omega", "tanLambda")
     )
     x, y, z = tracks.xyz("trackStates.referencePoint")
-    helices = np.column_stack([x - d0 * np.sin(phi), y + d0 * np.cos(phi), z + z0, phi, omega, slope])
+    curvature = np.where(omega == 0, STRAIGHT, omega)
+    helices = np.column_stack([x - d0 * np.sin(phi), y + d0 * np.cos(phi), z + z0, phi, curvature, slope])
     track, location = owners(tracks["trackStates.offsets"]), tracks["trackStates.location"]
+    is_placed = (location != helix.AT_CALORIMETER) | (np.abs(detector.front.depth(*helices[:, :3].T)) < FACE_TOLERANCE)
 
     def rows(*preferred: int) -> np.ndarray:
+        """Each track's first state at the most preferred place. One without a curvature is the last resort."""
         found = np.full(len(tracks), -1)
-        for wanted in reversed(preferred):
-            usable = np.flatnonzero((location == wanted) & (omega != 0))
-            found[track[usable]] = usable
+        choices = [(location == wanted) & is_placed & (omega != 0) for wanted in preferred]
+        for usable in map(np.flatnonzero, [*choices, np.isin(location, preferred) & (location <= helix.AT_FIRST_HIT)]):
+            owner, first = np.unique(track[usable], return_index=True)
+            found[owner] = np.where(found[owner] < 0, usable[first], found[owner])
         return found
 
     at_ip = rows(helix.AT_IP, helix.AT_FIRST_HIT)
     if (at_ip < 0).any():
-        problem = f"a track in {tracks.name} has no state with a curvature at the IP or at its first hit"
+        problem = f"a track in {tracks.name} has no state at the IP or at its first hit"
         raise EventError(tracks.events[at_ip.argmin()], problem)
     first = helices[rows(helix.AT_FIRST_HIT, helix.AT_IP)]
     last = rows(helix.AT_LAST_HIT, helix.AT_FIRST_HIT, helix.AT_IP)

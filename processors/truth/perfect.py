@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pipeline import Batch, Collection, Output
-from pipeline.events.offsets import filtered
+from pipeline import Batch, Collection, EventError, Output
+from pipeline.events.offsets import filtered, owner_of
 from processors.clustering.clusters import CHARGED_PARTICLE, make_clusters
 from processors.particles import PHOTON
 from processors.truth.ancestry import ELECTROMAGNETIC, TruthProcessor
@@ -15,6 +15,9 @@ class PerfectClusterer(TruthProcessor):
     clusters: str = Output("Cluster", "Showers", "The clusters.")
 
     def process(self, batch: Batch) -> dict[str, Collection]:
+        if (unlinked := self.entry_particles(batch) < 0).any():  # its hits would count again, as a neutral particle
+            event = owner_of(self.entries(batch).offsets, int(unlinked.argmax()))
+            raise EventError(event, f"a track in {self.tracks} has no particle in {self.track_links}")
         truth, linked = self.truth(batch), np.flatnonzero(self.truth(batch).owner >= 0)
         owners, first, cluster = np.unique(truth.owner[linked], return_index=True, return_inverse=True)
         labels = np.full(len(truth.owner), -1)

@@ -116,5 +116,9 @@ def test_the_cluster_examples_make_job_scripts_with_certificates(checkout, tmp_p
     assert "--tls-key" in script
 
 
-def test_a_bad_cluster_file(makaira, job, write):
+def test_a_bad_cluster_file_and_a_refused_job(makaira, job, write, monkeypatch):
+    Path(write("bin/sbatch", "#!/bin/sh\necho invalid partition >&2; exit 1")).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{Path('bin').absolute()}:{os.environ['PATH']}")
+    cluster = write("c.yaml", "type: slurm\nscheduler_options: {host: 127.0.0.1}")
+    assert "invalid partition" in makaira(*job, "--cluster", cluster, code=1).err
     assert "did you mean 'slurm'" in makaira(*job, "--cluster", write("c.yaml", "type: slrum"), code=2).err

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
-from toys import DDSIM, ILD, digitised, read, run, walk
+from toys import DDSIM, EXAMPLE, ILD, digitised, read, run, walk
 
-from pipeline import Batch, InputError
+from pipeline import Batch, Input, InputError, Output, Pipeline, Processor
 from processors.tracking import helix
 from processors.tracking.entries import FlowProcessor, off_track
 from processors.tracking.maker import TrackMaker
 from processors.tracking.selector import TrackSelector
-from processors.tracking.states import at_face
+from processors.tracking.states import at_face, read_states
 
 ORIGIN = (0, 0, 0)
 
@@ -114,5 +114,35 @@ def test_both_tracks_of_a_neutral_vertex_count_with_their_species(mass, masses, 
 
 def test_a_track_without_a_usable_state_is_an_error():
     tracks = digitised([(ORIGIN, (1, 0, 0), 1, 16, 900)]).collection("Tracks")
-    with pytest.raises(InputError, match="no state with a curvature"):
-        run(Batch.of({"Tracks": tracks.replace({"trackStates.omega": np.zeros(2)})}), TrackSelector())
+    with pytest.raises(InputError, match="no state at the IP"):
+        run(Batch.of({"Tracks": tracks.replace({"trackStates.location": np.full(2, 3)})}), TrackSelector())
+
+
+def test_a_straight_track_is_left_out_and_reported(caplog):
+    tracks = digitised([(ORIGIN, (1, 0, 0), 1, 16, 900), (ORIGIN, (0, 2, 0), 1, 16, 900)]).collection("Tracks")
+    failed = tracks.replace({"trackStates.omega": tracks["trackStates.omega"] * [0, 0, 1, 1]})
+    [kept] = run(Batch.of({"Tracks": failed}), TrackSelector())["ChargedParticles"][0].tolist()
+    assert family(kept) == [1]
+    assert "1 of 2 tracks" in caplog.text
+
+
+def test_a_state_at_the_calorimeter_that_is_not_at_its_face_is_not_used():
+    tracks = read(EXAMPLE).collection("Tracks")
+    deep = np.where(tracks["trackStates.location"] == helix.AT_CALORIMETER, 1.2, 1)
+    moved = tracks.replace({path: tracks[path] * deep for path in (f"trackStates.referencePoint.{a}" for a in "xyz")})
+    given, found = (read_states(Batch.of({"Tracks": each}), "Tracks", ILD).face for each in (tracks, moved))
+    assert np.median(np.abs(found - given)[:, :3].max(axis=1)) < 1
+
+
+def test_the_tracks_may_be_a_subset():
+    class Hard(Processor):
+        tracks = Input("Track", "Tracks")
+        hard = Output("Track", "HardTracks", subset=True)
+
+        def process(self, batch):
+            return {self.hard: batch.ids(self.tracks)[abs(batch[self.tracks].trackStates.omega[:, :, 0]) < 1e-3]}
+
+    pipeline = Pipeline("example", {"tracks": "HardTracks"}).add(Hard, before="TrackSelection")
+    made = pipeline.run(collect=["PFOs", "HardTracks"])
+    assert len(made.events.collection("PFOs")["tracks.index"]) == len(made.events.collection("HardTracks"))
+    assert made.events.collection("PFOs")["energy"].sum() / 12 == pytest.approx(91.2, rel=0.05)

@@ -1,0 +1,94 @@
+"""The digitiser of a stack with one threshold."""
+
+import numpy as np
+
+from pipeline import Batch, Collection, Parameter, Port
+from pipeline.events.collection import ENCODING
+from pipeline.events.offsets import owners
+from processors.detector.description import DetectorProcessor
+from processors.detector.pads import LAYER, PadGrid
+from processors.digitization import simulated
+from processors.digitization.avalanches import TIME, Response, U, V
+from processors.digitization.steps import avalanches_in, check_steps, read_cells
+
+# Crossings are found as the Digitizer finds them. No charge is measured, so any distribution of it will do.
+_CROSSINGS = Response(
+    link_steps=True,
+    centred=1.2e-7,
+    min_length=0.001,
+    max_off_plane=0.0005,
+    efficiency=1.0,
+    polya_shape=1.0,
+    polya_scale=1.0,
+    gap=1.0,
+    angle_power=0.0,
+    min_separation=0.0,
+)
+
+
+class DigitalReadout(DetectorProcessor):
+    """Turns the steps in a stack's gas into pads of any size that are on or off, with 1 as their energy.
+
+    A crossing is seen with some chance, and then fires the pads under a square around it. The chance and the square
+    are such that muons, with their delta rays, show `efficiency` and `multiplicity`, as they would in a beam test.
+    Each pad has the time of its first crossing and links to that one's simulated hit.
+    """
+
+    detector = "RPWELL_DHCAL"  # type: ignore[assignment]
+    pad_size: float = Parameter(10.0, "Side of a pad.", unit="mm", ge=5, le=200, constant="pad_size")
+    efficiency: float = Parameter(0.98, "Share of layers that see a muon.", ge=0.3, le=1, constant="efficiency")
+    multiplicity: float = Parameter(1.1, "Mean pads in its node there.", ge=1, le=4, constant="multiplicity")
+    delta_ray_pads: float = Parameter(0.09, "The share of pads that delta rays add at 1 cm; goes as 1/√size.", ge=0)
+    delta_ray_cover: float = Parameter(0.16, "The share of missed muons that a delta ray makes up for.", ge=0, le=0.25)
+    window: float = Parameter(150.0, "Later crossings are not read out.", unit="ns", gt=0)
+
+    def inputs(self) -> list[Port]:
+        return simulated.input_ports(self.geometry.calorimeter("hcal").parts)
+
+    def outputs(self) -> list[Port]:
+        return simulated.output_ports([part.hits for part in self.geometry.calorimeter("hcal").parts])
+
+    def init(self) -> None:
+        self._grid, self._part = PadGrid(self.geometry, self.pad_size), self.geometry.calorimeter("hcal").parts[0]
+        self._record = simulated.settings_record(self)
+        self._response = _CROSSINGS._replace(efficiency=1 - (1 - self.efficiency) / (1 - self.delta_ray_cover))
+        least = 1 + self.delta_ray_pads * np.sqrt(10 / self.pad_size)
+        if self.multiplicity < round(least, 2):
+            self.log.warning("%s: delta rays alone give muons a multiplicity of %.2f", self.name, least)
+        # A square of side s covers (1 + s / pad_size)² pads on average.
+        self._half_side = self.pad_size * (np.sqrt(max(self.multiplicity / least, 1)) - 1) / 2
+
+    def _fire(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The cells under each point's square, and the point of each."""
+        reach = self._half_side * np.array([1, 1, 0])
+        low, high = self._grid.cells_at(points - reach), self._grid.cells_at(points + reach)
+        corners = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [1, 1, 0]])
+        wide, tall = (high > low).T[:2]
+        point, corner = np.nonzero(np.column_stack([np.ones(len(points), bool), wide, tall, wide & tall]))
+        return low[point] + corners[corner], point
+
+    def process(self, batch: Batch) -> dict[str, Collection]:
+        part, grid, hits = self._part, self._grid, batch.collection(self._part.sim_hits)
+        check_steps(batch, [part])
+        cells = read_cells(part, hits)
+        grid.check(hits)
+        per_hit, avalanches = avalanches_in(batch, part, cells, self._response, batch.random_keys(part.sim_hits))
+        seen = np.flatnonzero(avalanches[:, TIME] < self.window)
+        sources, times = owners(per_hit)[seen], avalanches[seen, TIME]
+        points = cells.position[sources].astype(float)
+        points[:, :2] += avalanches[:, U : V + 1][seen]
+        fired, point = self._fire(points)
+        order, starts, offsets = grid.gather(fired, hits.events[sources[point]], len(batch))
+        times, pad = times[point[order]], owners(starts)
+        earliest = np.flatnonzero(times == np.minimum.reduceat(times, starts[:-1])[pad])
+        earliest = earliest[np.diff(pad[earliest], prepend=-1) > 0]
+        pads = fired[order[earliest]]
+        columns = {
+            "cellID": grid.cell_ids(pads),
+            "position": grid.centres(pads),
+            "energy": np.ones(len(pads)),
+            "time": times[earliest],
+            "type": simulated.hit_type("hcal", part, pads[:, LAYER] - 1),
+        }
+        made = simulated.hits_and_links(batch, part, part.hits, offsets, columns, sources[point[order[earliest]]])
+        return made | {part.hits: made[part.hits].replace({}, self._record | {ENCODING: [part.encoding]})}

@@ -1,0 +1,92 @@
+"""What a model is, and the file beside its weights that says so. Nothing here needs torch."""
+
+import hashlib
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+import pydantic
+
+from pipeline import InputError, SteeringError
+from pipeline.steering.yaml_file import load_model
+from processors.detector.description import Data
+
+Architecture = Literal["deepsets", "attention", "counting", "density"]
+Target = Literal["energy", "species", "both"]
+LAYERS = {"deepsets": 10, "attention": 4}  # the paper's
+HEADS = 4  # of attention
+
+
+class Design(Data):
+    architecture: Architecture
+    target: Target
+    species: list[int] = pydantic.Field(min_length=1, max_length=100)
+    width: int = pydantic.Field(ge=HEADS, le=512, multiple_of=HEADS)
+    layers: int = pydantic.Field(ge=0, le=50)
+    edges: Literal["box", "nearest"]
+    box: tuple[pydantic.PositiveFloat, pydantic.PositiveFloat]  # its half sides across and along the beam, in mm
+    neighbours: int = pydantic.Field(ge=1, le=64)
+
+    @property
+    def has_energy(self) -> bool:
+        return self.target != "species"
+
+    @property
+    def has_species(self) -> bool:
+        return self.target != "energy"
+
+
+class Linearisation(Data):
+    """The factor that a network's energy needs, at some of those energies. It is constant beyond the ends."""
+
+    energies: tuple[pydantic.PositiveFloat, ...] = (1.0,)
+    factors: tuple[pydantic.PositiveFloat, ...] = (1.0,)
+
+    @pydantic.model_validator(mode="after")
+    def _is_a_table(self) -> Self:
+        if not self.energies or len(self.energies) != len(self.factors) or (np.diff(self.energies) <= 0).any():
+            raise ValueError("the energies must rise, and each have a factor")
+        return self
+
+    def __call__(self, raw: np.ndarray) -> np.ndarray:
+        return raw * np.interp(np.log(raw), np.log(self.energies), self.factors)
+
+
+class Model(Data):
+    format: Literal[1] = 1
+    design: Design
+    readout: dict[str, Any]
+    linearisation: Linearisation = Linearisation()
+    weights_sha256: str
+    record: dict[str, Any]  # for people: the data, the schedule and the results on test events
+
+    def check_readout(self, name: str, readout: dict[str, Any]) -> None:
+        own = self.readout
+        if differing := [key for key in own | readout if own.get(key) != readout.get(key)]:
+            key = differing[0]
+            values = f"{key} = {own.get(key, 'none')}, but these hits have {readout.get(key, 'no record of it')}"
+            difference = "other layers than this detector has" if key == "stack" else values
+            raise InputError(f"the model {name} was trained for {difference}; train one with dhcal-train")
+
+
+def settings_file(weights: Path) -> Path:
+    return weights.with_suffix(".model.json")
+
+
+def checksum(weights: bytes) -> str:
+    return hashlib.sha256(weights).hexdigest()
+
+
+def require_torch() -> None:
+    if not (find_spec("torch") and find_spec("safetensors")):
+        raise SteeringError('networks need torch and safetensors; install Makaira with the extra "ml"')
+
+
+def read_model(weights: Path) -> tuple[Model, bytes]:
+    if not settings_file(weights).is_file():
+        raise SteeringError(f"a model is a safetensors file with its settings, but {settings_file(weights)} is missing")
+    model, content = load_model(settings_file(weights), Model), weights.read_bytes()
+    if checksum(content) != model.weights_sha256:
+        raise SteeringError(f"{weights} is damaged, or not the file that {settings_file(weights).name} was written for")
+    return model, content
