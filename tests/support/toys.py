@@ -14,6 +14,7 @@ from processors.detector.description import DetectorProcessor
 
 EXAMPLE = locate("data/example.edm4hep.root")
 DDSIM = Path(__file__).parents[1] / "data" / "ddsim_small.edm4hep.root"
+DHCAL = DDSIM.with_name("dhcal_small.edm4hep.root")  # 160 showers of four species, 2 to 25 GeV
 ILD = DetectorProcessor().geometry
 PARTS = [part for calorimeter in ILD.calorimeters.values() for part in calorimeter.parts]
 GEV_MM = 2.99792458e-4 * 3.5  # pT over radius
@@ -101,3 +102,12 @@ def photon(energy, y, z, generator, width=3.0):
 
 def sizes(clusters):
     return np.diff(clusters["hits.offsets"]).tolist()
+
+
+def stack_hits(*events, pad_size=10.0):
+    """Digital hits of the RPWELL stack, each event as rows of (pad x, pad y, layer)."""
+    cells = np.concatenate([np.reshape(event, (-1, 3)) for event in events])
+    position = np.column_stack([(cells[:, :2] + 0.5) * pad_size, 1023.1 + 27.7 * (cells[:, 2] - 1)])
+    columns = {"position": position, "energy": np.ones(len(cells))}
+    hits = Collection.of("CalorimeterHit", offsets_of([len(event) for event in events]), columns)
+    return Batch.of({"DigitalHits": hits.replace({}, {"DigitizerSettings": [f"{{pad_size: {pad_size}}}"]})})
