@@ -3,13 +3,9 @@
 usage: python benchmarks/particle_flow.py [hits] [jets] [stages] [confusion] [singles] [separation]
 """
 
-import sys
-import tempfile
-from pathlib import Path
-
 import awkward as ak
 import numpy as np
-from samples import peer_table, print_table, sample
+from samples import peer_table, print_table, run_tables, sample
 
 from pipeline.api import Pipeline
 from processors.analysis.statistics import jet_resolution, mean_rms_90
@@ -41,7 +37,7 @@ def ratio(ours, theirs):
     return with_error(lambda a, b: jet_resolution(a) / jet_resolution(b), ours, theirs, digits=3)
 
 
-def hits(_):
+def hits():
     rows = []
     for name in ("uds91", "uds200", "k0l_barrel", "k0l_calibration", "muons"):
         made, peer = Pipeline("ild-digitize").run(sample(name), collect=SDHCAL), peer_table(name)
@@ -53,7 +49,7 @@ def hits(_):
     print_table(["% from SimDigital", "N1", "N2", "N3"], rows)
 
 
-def jets(_):
+def jets():
     rows = []
     for name, true in DIJETS.items():
         ours, peer = energies(name), peer_table(name)
@@ -64,7 +60,7 @@ def jets(_):
     print_table(headings, rows)
 
 
-def stages(_):
+def stages():
     changes = {f"timing at {name}": {"time_resolution": value} for name, value in TIMINGS.items() if value} | {
         "no `PhotonFinder`": {"Photons.if": False, "Clustering.photons": None},
         "no `Reclusterer`": {"Reclustering.if": False, "Clustering.clusters": "Showers"},
@@ -77,9 +73,9 @@ def stages(_):
     print_table(["JER ÷ the default's", *(f"`{name}`" for name in default)], rows)
 
 
-def labelled(name, folder, settings=None):
-    Pipeline("ild-label", settings).run(sample(name), output=folder / f"{name}.root", overwrite=True)
-    return folder / f"{name}.root"
+def labelled(name, settings=None):
+    Pipeline("ild-label", settings).run(sample(name), output=f"{name}.root", overwrite=True)
+    return f"{name}.root"
 
 
 def judged(path, settings=None, events=None):
@@ -89,8 +85,8 @@ def judged(path, settings=None, events=None):
     return pipeline.run(path, collect="EventHeader").report.results["Confusion"]
 
 
-def confusion(folder):
-    results = [judged(labelled(name, folder)) for name in DIJETS]
+def confusion():
+    results = [judged(labelled(name)) for name in DIJETS]
     rows = [[key, *(f"{r[key]:.3g}" for r in results)] for key in results[0] if "error" not in key]
     print_table(["", *(f"`{name}`" for name in DIJETS)], rows)
 
@@ -104,7 +100,7 @@ def guns(made):
     return np.hypot(size, first.mass.to_numpy()).round(), z / size, reached
 
 
-def singles(_):
+def singles():
     rows = []
     for name, code in (("photons", 22), ("muons", 13), ("pions", -211)):
         made = Pipeline("ild-tracks").run(sample(name), collect=["PFOs", "MCParticles"])
@@ -117,21 +113,21 @@ def singles(_):
     print_table(["One right PFO above 1 GeV", "Reached the ECAL", "Interacted before"], rows)
 
 
-def separation(folder):
+def separation():
     energy, cos, reached = guns(made := Pipeline("ild-digitize").run(sample("pions"), collect="MCParticles"))
     numbers = np.column_stack([made.events.run_numbers, made.events.event_numbers])
     rows = {}
     for timing in TIMINGS.values():
         settings = {"time_resolution": timing}
-        pions, kaons = (labelled(name, folder, settings) for name in ("pions", "k0l_barrel"))
+        pions, kaons = (labelled(name, settings) for name in ("pions", "k0l_barrel"))
         for distance in (50, 100, 150, 200, 300):
             overlay = {"distance": distance, "tolerance": 20, "thin": False, "energy": [9, 11], "file": str(kaons)}
             mixing = Pipeline("ild-overlay", {f"Overlay.{key}": value for key, value in overlay.items()})
-            mixed = mixing.run(pions, output=folder / "mixed.root", overwrite=True, collect="OverlayDistance")
+            mixed = mixing.run(pions, output="mixed.root", overwrite=True, collect="OverlayDistance")
             near = np.abs(mixed["OverlayDistance"][:, 0].to_numpy() - distance) <= 20
             for value in (10, 30):
                 chosen = numbers[near & reached & (energy == value) & (np.abs(cos) < 0.7)].tolist()
-                result = judged(folder / "mixed.root", settings, chosen)
+                result = judged("mixed.root", settings, chosen)
                 found = sum(result[f"{kind}: GeV per event"] for kind in KINDS[1:])
                 quality = " / ".join(f"{result[f'neutral hadrons: hit {key}']:.2f}" for key in ("efficiency", "purity"))
                 cell = f"{quality}, {found:.1f} ± {result['neutral hadrons: its error']:.1f}"
@@ -140,7 +136,4 @@ def separation(folder):
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (hits, jets, stages, confusion, singles, separation)}
-    with tempfile.TemporaryDirectory() as temporary:
-        for chosen in sys.argv[1:] or tables:
-            tables[chosen](Path(temporary))
+    run_tables(hits, jets, stages, confusion, singles, separation)

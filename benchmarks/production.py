@@ -9,13 +9,13 @@ import json
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
-from samples import print_table, sample
+import inputs
+from samples import print_table, run_tables, sample
+from timing import MAKAIRA
 
-MAKAIRA = str(Path(sys.executable).with_name("makaira"))
 SAMPLE, EVENTS = sample("uds91"), 500
 
 
@@ -34,17 +34,9 @@ def job(copies, *options, name="out"):
     return ["run", "ild-tracks", *["--input", SAMPLE] * copies, *files, *options]
 
 
-def links(folder, count):
-    """Inputs with names of their own. Hard links to one copy, so that each is a file in its own right."""
-    Path(folder).mkdir()
-    Path(folder, "0.root").write_bytes(SAMPLE.read_bytes())
-    for number in range(1, count):
-        Path(folder, f"{number}.root").hardlink_to(Path(folder, "0.root"))
-    return f"{folder}/*.root"
-
-
 def throughput(copies=12):
     """Two separate jobs show what the machine's second core is worth."""
+    timed(job(1, "--max-events", 20))  # compiles, if need be
     start_up = timed(job(1, "--max-events", 1))[0]
     times = {
         "`--jobs 1`": timed(job(copies)),
@@ -71,7 +63,7 @@ def memory():
 
 def planning(files=10_000):
     """A finished production is imitated by copying the record of one real task."""
-    command = "produce", "ild-tracks", "--input", links("many", files), "--folder", "planned"
+    command = "produce", "ild-tracks", "--input", inputs.copies(SAMPLE, "many", files), "--folder", "planned"
     rows = [["`produce --dry-run`, nothing done", *timed([*command, "--dry-run"])]]
     timed([*command, "--shard", f"0/{files}"])
     text = Path("planned/reports/0.json").read_text()
@@ -86,9 +78,9 @@ def planning(files=10_000):
 
 
 def costs(files=5):
-    inputs = links("few", files)
-    plain = timed(["run", "ild-tracks", "--input", inputs, "--output", "plain.root"])[1]
-    produced = timed(["produce", "ild-tracks", "--input", inputs, "--folder", "produced"])[1]
+    few = inputs.copies(SAMPLE, "few", files)
+    plain = timed(["run", "ild-tracks", "--input", few, "--output", "plain.root"])[1]
+    produced = timed(["produce", "ild-tracks", "--input", few, "--folder", "produced"])[1]
     merged = timed(["merge", "produced"])[1]
     sizes = SAMPLE, Path("produced/0.pfos.edm4hep.root")
     rows = [
@@ -100,12 +92,4 @@ def costs(files=5):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (throughput, memory, planning, costs)}
-    if unknown := set(sys.argv[1:]) - set(parts):
-        sys.exit(f"unknown: {', '.join(unknown)}\n{__doc__}")
-    SAMPLE = SAMPLE.resolve()
-    with tempfile.TemporaryDirectory() as temporary:
-        os.chdir(temporary)
-        timed(job(1, "--max-events", 20))  # compiles, if need be
-        for name in sys.argv[1:] or parts:
-            parts[name]()
+    run_tables(throughput, memory, planning, costs)

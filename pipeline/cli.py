@@ -1,5 +1,6 @@
 """The `makaira` command. Everything heavy is imported inside the commands, to keep `--help` quick."""
 
+import gc
 import json
 import os
 import signal
@@ -63,6 +64,7 @@ def run(steering: str, jobs: int, report: Path | None, partial: Path | None, ove
 
     with failure_reported(Report(), report, overwrite):
         plan = make_plan(steering, Options(**options))
+    gc.freeze()  # all that is imported stays, so collections need not go through it again
     with show_progress() as progress:
         outcome = run_job(
             plan, jobs=jobs, overwrite=overwrite, report_file=report, partial_file=partial, progress=progress

@@ -19,6 +19,7 @@ from typing import Any
 import numba
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 
@@ -63,7 +64,7 @@ class KernelCache(NullCache):
         return Path(function.__module__, f"{function.__name__}-{hashlib.sha256(repr(key).encode()).hexdigest()[:32]}")
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        rtsys.initialize(context)  # all that compiled code needs; the compiler's own tables take 0.3 s to load
         for folder in _folders():
             with suppress(OSError):
                 stored = (folder / self._name(signature, context)).read_bytes()

@@ -107,7 +107,11 @@ class Processor:
     def files(self, role: Role) -> list[Path]:
         """Its data files, or the output files that are to be checked before the job starts."""
         keys = (key for key, declared in declarations(type(self)).items() if declared.role == role)
-        return [path for key in keys if (path := getattr(self, key))]
+        return [file for key in keys if (path := getattr(self, key)) for file in (path, *self.companions(path))]
+
+    def companions(self, path: Path) -> list[Path]:
+        """Files in the same folder that belong to one of its data or output files, and go where that goes."""
+        return []
 
     def outside_seconds(self) -> float:
         """CPU time that other processes have spent for it so far, which the report counts as its own."""

@@ -36,7 +36,7 @@ def make_events(
 class MemorySource:
     """The events of one batch."""
 
-    seconds = 0.0
+    seconds = opening_seconds = 0.0
 
     def __init__(self, plan: Plan, events: Batch) -> None:
         self._plan, self._events, self.expected_events = plan, events, len(events)

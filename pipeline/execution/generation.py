@@ -22,7 +22,7 @@ def generator_of(plan: Plan) -> Generator | None:
 class GeneratedSource:
     """Numbered events that hold nothing yet. An event depends on its number alone, however the job is cut."""
 
-    seconds = 0.0
+    seconds = opening_seconds = 0.0
 
     def __init__(self, plan: Plan) -> None:
         generator = generator_of(plan)

@@ -154,6 +154,7 @@ def run_job(
                 progress(report.events, events.expected_events)
                 if report.stopped:
                     break
+        report.cpu_seconds[READING] += events.opening_seconds
         if not report.events:
             chain.run_batch(events.empty_batch(), nothing := Result())
             merger.merge(nothing)

@@ -71,7 +71,7 @@ def settings(plan: Plan) -> dict[str, Any]:
         roles = {key: declared.role for key, declared in declarations(type(processor)).items()}
         for key, value in content["processors"][processor.name].items():
             if roles.get(key) == "data file" and value:
-                value = checksum(getattr(processor, key))
+                value = " ".join(map(checksum, [path := getattr(processor, key), *processor.companions(path)]))
             if key != "log_level" and roles.get(key) != "output file":
                 found[f"{processor.name}.{key}"] = value
     return found

@@ -26,6 +26,7 @@ class Source(Protocol):
     """`tasks` runs in the parent and checks each input before its first task; `read` runs in the workers."""
 
     expected_events: int
+    opening_seconds: float  # the part of `seconds` that `tasks` has spent
 
     @property
     def seconds(self) -> float:
@@ -69,7 +70,7 @@ class FileSource:
             check_exists(path)
         self._plan, self._batch_bytes = plan, batch_bytes
         self._file: EventFile | None = None
-        self._seconds_before = 0.0
+        self._seconds_before = self.opening_seconds = 0.0
         self.expected_events = 0  # exact for one input; for more, it follows from those opened so far
 
     @property
@@ -99,7 +100,9 @@ class FileSource:
         plan, seen = self._plan, 0
         end = np.inf if plan.max_events is None else plan.skip + plan.max_events
         for count, (path, share) in enumerate(self._shares, 1):
+            before = self.seconds
             check_file(plan, file := self._open(path), problems := Problems())
+            self.opening_seconds += self.seconds - before
             if problems:
                 raise problems.joined()
             first, last = (ceil(fraction * file.entries) for fraction in share)

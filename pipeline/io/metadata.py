@@ -87,8 +87,10 @@ def read_parameters(table: Any, start: int = 0, stop: int | None = None) -> list
             names = [f"{OLD_PARAMETERS}/_{kind.lower()}Map/_{kind.lower()}Map.{part}" for part in ("first", "second")]
         if not frames or not _has(table, names[0]):
             continue
-        keys, values = (ak.to_list(table[name].array(entry_start=start, entry_stop=stop)) for name in names)
-        for frame, frame_keys, lists in zip(frames, keys, values, strict=True):
+        columns = (ak.to_list(table[name].array(entry_start=start, entry_stop=stop)) for name in names)
+        if not any(keys := next(columns)):  # as for most kinds, whose values then need not be read
+            continue
+        for frame, frame_keys, lists in zip(frames, keys, next(columns), strict=True):
             frame |= {k: np.array(v, dtype) if dtype else v for k, v in zip(frame_keys, lists, strict=True)}
     return list(frames)
 

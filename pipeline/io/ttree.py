@@ -8,7 +8,12 @@ import awkward as ak
 import numpy as np
 import uproot
 
+# ddsim compresses with zlib, which libdeflate unpacks faster. uproot's `ZLIB.library` would change only its writing.
+uproot.compression._decompress_ZLIB.library = "deflate"
+
 _EMPTY_VECTOR_BYTES = 10
+# ROOT's codes: a branch that is a member of a vector's items, and the types of such members that podio uses most.
+_MEMBER_OF_ITEMS, _NUMBERS = 41, {3: ">i4", 5: ">f4", 8: ">f8", 13: ">u4", 14: ">u8"}
 
 
 class TTreeStorage:
@@ -69,6 +74,9 @@ class _Leaf:
     @cached_property
     def _dtype(self) -> np.dtype | None:
         """The type of the items, if a basket holds nothing else."""
+        kind, code = (self.branch.member(key, none_if_missing=True) for key in ("fType", "fStreamerType"))
+        if kind == _MEMBER_OF_ITEMS and code in _NUMBERS:  # uproot needs longer to tell than to read a few baskets
+            return np.dtype(_NUMBERS[code])
         form = self.branch.interpretation
         plain = isinstance(form, uproot.AsJagged) and not form.header_bytes
         return form.content.from_dtype if plain and type(form.content) is uproot.AsDtype else None

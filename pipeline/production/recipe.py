@@ -25,14 +25,15 @@ def production_settings(plan: Plan, split: int) -> dict[str, Any]:
     return provenance.settings(plan) | provenance.code_hashes(plan) | names | {"seed": plan.seed, "--split": split}
 
 
-def _copied(source: Path, folder: Path) -> Path:
-    checksum = provenance.checksum(source)
-    copy = folder / (relative := Path("files", checksum[:16], source.name))
-    if not copy.is_file() or provenance.checksum(copy) != checksum:
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        with Outputs(overwrite=True) as outputs:
-            shutil.copyfile(source, outputs.draft(copy))
-    return relative
+def _copied(folder: Path, *sources: Path) -> Path:
+    """The first one's copy, from `folder`. The others lie beside it."""
+    checksums = list(map(provenance.checksum, sources))
+    (folder / (place := Path("files", provenance.digest(checksums)[:16]))).mkdir(parents=True, exist_ok=True)
+    for source, checksum in zip(sources, checksums, strict=True):
+        if not (copy := folder / place / source.name).is_file() or provenance.checksum(copy) != checksum:
+            with Outputs(overwrite=True) as outputs:
+                shutil.copyfile(source, outputs.draft(copy))
+    return place / sources[0].name
 
 
 def freeze(plan: Plan, steering_file: Path) -> None:
@@ -40,9 +41,10 @@ def freeze(plan: Plan, steering_file: Path) -> None:
     content, folder = plan.content(), steering_file.parent
     content["input"] = []
     folder.mkdir(exist_ok=True)
-    copies = {str(path): _copied(path, folder) for path in provenance.plugin_files(plan)}
+    copies = {str(path): _copied(folder, path) for path in provenance.plugin_files(plan)}
     content["plugins"] = [copies.get(plugin, plugin) for plugin in plan.plugins]
-    for block in content["processors"].values():
+    for processor, block in zip(plan.processors, content["processors"].values(), strict=True):
         # Only the user's data files are still paths here; shipped ones are names.
-        block |= {key: _copied(value, folder) for key, value in block.items() if isinstance(value, Path)}
+        paths = {key: value for key, value in block.items() if isinstance(value, Path)}
+        block |= {key: _copied(folder, path, *processor.companions(path)) for key, path in paths.items()}
     write_text(steering_file, dump_yaml(escape(content)))

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from pipeline import Batch, Collection, DataFile, Input, Output, Parameter
-from pipeline.declarations import Role
 from processors.clustering.clusters import Members, read_members
 from processors.detector.hits import HitProcessor
 from processors.dhcal.nodes import readout_of, showers_of
@@ -24,8 +23,8 @@ class ModelProcessor(HitProcessor):
     model: Path | None = DataFile("models", None, "A model from dhcal-train.", constant="model")
     device: Literal["cpu", "cuda"] = Parameter("cpu", "Where it runs; cuda needs a job of one process.")
 
-    def files(self, role: Role) -> list[Path]:
-        return super().files(role) + ([settings_file(self.model)] if self.model and role == "data file" else [])
+    def companions(self, path: Path) -> list[Path]:
+        return [settings_file(path)] if path == self.model and settings_file(path).is_file() else []
 
     def load_model(self, path: Path) -> None:
         require_torch()

@@ -9,7 +9,6 @@ import numpy as np
 from pydantic import PositiveFloat
 
 from pipeline import Accumulator, Batch, DataFile, Input, InputError, OutputFile, Parameter, SteeringError
-from pipeline.declarations import Role
 from processors.analysis.export import check_suffix
 from processors.clustering.clusters import whole_events
 from processors.detector.hits import HitProcessor
@@ -70,9 +69,10 @@ class ShowerTrainer(HitProcessor, Accumulator):
     seed: int = Parameter(0, "Of the first weights, the order of events and their symmetries.", ge=0)
     device: Literal["auto", "cpu", "cuda"] = Parameter("auto", "Where it trains; auto takes a GPU if there is one.")
 
-    def files(self, role: Role) -> list[Path]:
-        own = super().files(role)
-        return own + [settings_file(path) for path in own if path in (self.file, self.start)]
+    def companions(self, path: Path) -> list[Path]:
+        return (
+            [settings_file(path)] if path == self.file or (path == self.start and settings_file(path).is_file()) else []
+        )
 
     def init(self) -> None:
         settings.require_torch()

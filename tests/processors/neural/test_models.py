@@ -9,7 +9,9 @@ import pytest
 from toys import DHCAL, read, run
 
 from pipeline import InputError, MakairaError, Pipeline, SteeringError
+from pipeline.production.recipe import freeze
 from pipeline.steering.files import locate, shipped_folder
+from pipeline.steering.plan import Options, make_plan
 from processors.dhcal.clusterers import EventClusterer
 from processors.dhcal.readout import DigitalReadout
 from processors.energy.estimator import EnergyEstimator
@@ -155,3 +157,14 @@ def test_the_study_agrees_with_counting_by_hand(truth, tmp_path):
     assert figures["proton", "purity"] == pytest.approx(100 * shares[2212] / sum(shares.values()))
     assert figures["proton", "fake rate"] == pytest.approx(100 * (sum(shares.values()) - shares[2212]) / 3)
     assert "confusion matrix" in (tmp_path / "study.html").read_text("utf-8")
+
+
+def test_a_production_takes_a_models_settings_along(tmp_path):
+    for suffix in (".safetensors", ".model.json"):
+        shutil.copy(shipped_folder() / f"models/dhcal-density{suffix}", tmp_path / f"own{suffix}")
+    plan = make_plan("dhcal-reconstruct", Options([DHCAL], values={"model": str(tmp_path / "own.safetensors")}))
+    freeze(plan, tmp_path / "frozen" / "job.yaml")
+    expected = reconstructed({"model": "dhcal-density"}).tolist()
+    for path in tmp_path.glob("own.*"):
+        path.unlink()
+    assert Pipeline(tmp_path / "frozen" / "job.yaml").run(DHCAL, collect="PFOs")["PFOs"].tolist() == expected

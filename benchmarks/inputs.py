@@ -1,0 +1,49 @@
+"""Inputs that the benchmarks make for themselves, in the current folder."""
+
+import shutil
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+
+from pipeline import Batch, Collection
+from pipeline.io.reader import EventFile
+from pipeline.io.writer import PodioFile
+
+
+def copies(path, folder, count):
+    """A glob of inputs with names of their own. They are hard links to one copy, and each is opened anew."""
+    Path(folder).mkdir()
+    shutil.copyfile(path, first := Path(folder, "0.root"))
+    for number in range(1, count):
+        Path(folder, f"{number}.root").hardlink_to(first)
+    return f"{folder}/*.root"
+
+
+def _write(path, collections):
+    events = len(next(iter(collections.values())).counts)
+    header = Collection.of("EventHeader", np.arange(events + 1), {"eventNumber": np.arange(events)})
+    file = PodioFile(Path(path))
+    file.append(collections | {"EventHeader": header}, [{}] * events)
+    file.close({})
+    return path
+
+
+def small_events(path, events, hits):
+    energies = np.random.default_rng(0).random(events * hits)
+    return _write(path, {"Hits": Collection.of("CalorimeterHit", np.arange(events + 1) * hits, {"energy": energies})})
+
+
+def piled_up(source, path, factor, events):
+    """The simulated hits and tracks of so many events, with every `factor` of them laid over each other."""
+    with closing(EventFile(source)) as file:
+        batch = file.read(0, events)
+        kinds = "SimCalorimeterHit", "CaloHitContribution", "Track"
+        names = [name for name, kind in batch.store.types.items() if kind.name in kinds]
+        own = {name: batch.collection(name) for name in names}
+        piled = Batch.of({name: c.take(np.arange(len(c)), c.offsets[::factor]) for name, c in own.items()})
+        collections = {name: piled.collection(name) for name in names}
+        for name in (name for name in names if own[name].type.name == "SimCalorimeterHit"):
+            rows = batch.follow(name, "contributions", steps := f"{name}Contributions")
+            collections[name] = collections[name].replace({"contributions": piled.refs(steps, rows)})
+        return _write(path, collections)
