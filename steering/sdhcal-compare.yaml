@@ -1,12 +1,12 @@
 # Simulated pions in the SDHCAL prototype -> the four formulas beside a network, in study.html and study.json.
-# Give --set calibration=FILE from sdhcal-calibrate, and --set model=FILE from dhcal-train.
+# For your own fits, --set calibration=FILE from sdhcal-calibrate and --set model=FILE from dhcal-train.
 include: chains/stack.yaml
 constants:
   detector: SDHCAL_prototype
   readout: SemiDigital
   charged: null
-  calibration: calibration.yaml
-  model: model.safetensors
+  calibration: sdhcal-prototype
+  model: sdhcal-energy
 execute: [Selection, "${readout}", Clustering, Comparison]
 processors:
   Comparison:
