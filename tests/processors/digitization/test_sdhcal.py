@@ -121,14 +121,18 @@ def test_a_plain_ddsim_file_gives_other_hits_with_another_seed():
 @pytest.mark.parametrize(
     ("broken", "message"),
     [
-        ({"stepLength": np.zeros(2)}, "no lengths; run ddsim with --enableDetailedShowerMode"),
-        ({"stepPosition": np.zeros((2, 3))}, "no positions; run ddsim with --enableDetailedShowerMode"),
-        ({"time": np.array([9, np.nan])}, r"event 1\).*Contributions.time holds the non-finite value nan"),
+        ({"stepLength": np.zeros(6)}, "no lengths; run ddsim with --enableDetailedShowerMode"),
+        ({"stepPosition": np.zeros((6, 3))}, "no positions; run ddsim with --enableDetailedShowerMode"),
+        ({"time": np.array([9, 9, 9, np.nan, 9, 9])}, r"event 1\).*Contributions.time holds the non-finite value nan"),
     ],
 )
 def test_useless_steps_are_refused(broken, message):
     with pytest.raises(InputError, match=message):
-        run(crossings([[(5, 5, [(0, 0, 0, 1.2, 9)])]] * 2, **broken), Digitizer())
+        run(crossings([[(5, 5, [(0, 0, 0, 0.4, 9)] * 3)]] * 2, **broken), Digitizer())
+
+
+def test_an_event_whose_only_step_has_no_length_is_ordinary():
+    assert pads(crossings([[(5, 5, [(0, 0, 0, 0, 9)])]])) == {}
 
 
 def test_another_detector_is_refused_by_its_name_or_by_its_layers(tmp_path):
