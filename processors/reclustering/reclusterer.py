@@ -14,7 +14,7 @@ from processors.reclustering.graph import Graph, GraphProcessor
 from processors.reclustering.inference import KernelOperations
 from processors.reclustering.network import Verdict, verdicts
 
-_CHUNK = 2000  # fragments evaluated at once: their messages should stay in the CPU's cache
+_CHUNK = 1000  # fragments evaluated at once: their messages should stay in the CPU's cache
 
 
 class Reclusterer(GraphProcessor):
