@@ -2,7 +2,7 @@
 
 usage: python benchmarks/production.py [throughput] [memory] [planning] [costs]
 
-`throughput` takes under a minute and needs two idle cores. `memory` takes about four minutes.
+`throughput` takes two minutes and needs two idle cores. `memory` takes about four minutes.
 """
 
 import json
@@ -34,7 +34,7 @@ def job(copies, *options, name="out"):
     return ["run", "ild-tracks", *["--input", SAMPLE] * copies, *files, *options]
 
 
-def throughput(copies=12):
+def throughput(copies=24):
     """Two separate jobs show what the machine's second core is worth."""
     timed(job(1, "--max-events", 20))  # compiles, if need be
     start_up = timed(job(1, "--max-events", 1))[0]

@@ -2,7 +2,7 @@
 
 usage: python benchmarks/speed.py [startup] [chain] [reading] [occupancy] [files] [plugins] [steering] [stack]
 
-All of them take about five minutes, and need an idle machine. `stack` needs the extras "ml" and "sim".
+All of them take about twelve minutes, and need an idle machine. `stack` needs the extras "ml" and "sim".
 """
 
 import os
@@ -179,7 +179,7 @@ def time_steering(jobs):
         arguments = "run", name, *(["--input", source] if source else []), "--output", output, "--overwrite", *options
         seconds = min(command(*arguments, "--report", "report.json")[1] for _ in range(2))
         report = json.loads(Path("report.json").read_text())
-        given = f"`{Path(source).name.split('.')[0]}`" if source else ""
+        given = f"`{Path(str(source).removesuffix('/*.root')).name.split('.')[0]}`" if source else ""
         rows.append([f"`{name}`", given, report["events"], f"{seconds:.1f}", f"{report['peak_memory_mb']:.0f}"])
     print_table(["Steering", "Input", "Events", "CPU s, with start-up", "Peak MB"], rows)
 

@@ -5,6 +5,7 @@ Python's process pools share one pipe, and wait for ever if a worker is killed w
 
 import multiprocessing
 import os
+import pickle
 import signal
 import sys
 from collections.abc import Callable
@@ -17,6 +18,24 @@ from pipeline.errors import WorkerLost
 from pipeline.execution.children import die_with
 
 
+def _send(pipe: Connection, value: Any) -> None:
+    """Arrays go one by one, straight from their memory; one pickle of a whole batch would be copied several times."""
+    arrays: list[pickle.PickleBuffer] = []
+    rest = pickle.dumps(value, 5, buffer_callback=arrays.append)
+    pipe.send((rest, [array.raw().nbytes for array in arrays]))
+    with open(pipe.fileno(), "wb", closefd=False) as stream:
+        stream.writelines(array.raw() for array in arrays)
+
+
+def _receive(pipe: Connection) -> Any:
+    rest, sizes = pipe.recv()
+    arrays = list(map(bytearray, sizes))
+    with open(pipe.fileno(), "rb", closefd=False) as stream:  # nothing follows an answer, so it cannot read too far
+        if list(map(stream.readinto, arrays)) != sizes:
+            raise EOFError
+    return pickle.loads(rest, buffers=arrays)
+
+
 def _serve(pipe: Connection, parent: int, start: Callable[[], None], work: Callable[[Any], Any]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends the job
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
@@ -27,10 +46,10 @@ def _serve(pipe: Connection, parent: int, start: Callable[[], None], work: Calla
         try:
             result = work(task)
             sys.stdout.flush()  # a worker is killed at the end, with whatever a processor has printed
-            pipe.send(result)
+            _send(pipe, result)
             del result
         except Exception as error:
-            pipe.send(error)
+            _send(pipe, error)
 
 
 class ForkedPool:
@@ -56,7 +75,7 @@ class ForkedPool:
         pipe = self._idle.get()
         try:
             pipe.send(task)
-            answer = pipe.recv()
+            answer = _receive(pipe)
         except (EOFError, OSError):
             raise WorkerLost("a worker process was killed, perhaps for lack of memory") from None
         finally:
