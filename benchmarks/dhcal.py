@@ -26,7 +26,7 @@ TOTAL, BEAMS = {"Gun.kinetic": False}, {"Gun.kinetic": False, "energies": [5, 10
 PROTOTYPE, INCLINED = {"detector": "SDHCAL_prototype"}, {"angle_range": [0, 40]}
 MORE_PIONS = {"particles": ["pi-", *SPECIES["particles"]]}
 PION_TESTS = {2: 1500, 5: 2000, 10: 2000, 20: 1700, 30: 900, 40: 1300, 50: 700}
-ROUNDS = 12  # of further training samples
+ROUNDS = 11  # of further training samples
 READOUTS = [
     (10, 0.98, 1.1),
     (20, 0.98, 1.1),
