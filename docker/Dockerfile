@@ -6,12 +6,14 @@ FROM ${BASE} AS build
 RUN python3 -m venv /opt/makaira
 ENV PATH=/opt/makaira/bin:$PATH PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
 COPY docker/requirements.txt /src/docker/
-RUN pip install --no-deps --only-binary :all: -r /src/docker/requirements.txt
+RUN pip install --no-compile --no-deps --only-binary :all: -r /src/docker/requirements.txt
 COPY pyproject.toml README.md LICENSE /src/
 COPY pipeline /src/pipeline
 COPY processors /src/processors
 COPY steering /src/steering
-RUN pip install --no-deps /src && pip check
+# Bytecode is checked by hash, since a layer may round the files' times, and every job would then compile it anew.
+RUN pip install --no-compile --no-deps /src && pip check && \
+    python -m compileall -qf -j0 --invalidation-mode checked-hash -x /tests/ /opt/makaira/lib
 
 # Kernels are compiled for this CPU, not the build machine's. "generic" runs on every node.
 ARG KERNEL_CPU=generic
@@ -21,6 +23,9 @@ RUN cd /warm && MAKAIRA_CACHE=/opt/makaira/kernels NUMBA_CPU_NAME=${KERNEL_CPU} 
 
 FROM ${BASE}
 ARG KERNEL_CPU=generic
+# A slim base may come without the standard library's bytecode.
+RUN python3 -m compileall -qf -j0 --invalidation-mode checked-hash -x '/(tests?|site-packages)/' \
+    "$(python3 -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')"
 COPY --from=build /opt/makaira /opt/makaira
 # The last two keep a user's own Python packages out, where Apptainer brings in the home and the environment.
 ENV PATH=/opt/makaira/bin:$PATH \

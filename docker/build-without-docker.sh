@@ -33,14 +33,16 @@ chmod a-w "$root/tmp" "$root/var/tmp"
 # A user whom the image does not know, with no home, no network, and nowhere to write but /data.
 makaira() {
     unshare --net buildah --root "$folder/storage" --runroot "$folder/run" --storage-driver vfs \
-        run --user 4321:4321 --env HOME=/nonexistent --volume "$data:/data" "$container" -- \
+        run --user 4321:4321 --env HOME=/nonexistent --env "PYTHONVERBOSE=${PYTHONVERBOSE:-}" \
+        --volume "$data:/data" "$container" -- \
         bash -c 'TIMEFORMAT="%R s wall, %U s user, %S s system"; time makaira "$@"' - "$@" 2>&1 | tee -a "$data/log"
 }
 makaira run example --max-events 1 --output one.edm4hep.root
+PYTHONVERBOSE=1 makaira run example --max-events 1 --output verbose.edm4hep.root >/dev/null
 makaira run example --jobs 2
 makaira produce ild --input ddsim_small.edm4hep.root --split 2 --jobs 2 --folder production
 makaira merge production
-if grep -r "Compiling kernels" "$data/log" "$data/production/logs"; then
+if grep -rE "Compiling kernels|could not create .*pyc" "$data/log" "$data/production/logs"; then
     echo "the image had to compile" >&2
     exit 1
 fi
