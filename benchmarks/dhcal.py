@@ -42,7 +42,6 @@ TUNING = {"start": "dhcal-energy.safetensors", "Training.learning_rate": 0.0015}
 
 def samples():
     """(name, events, settings). Each has its own seed, by its place."""
-    yield "test_mu", 300, {"particles": "mu-", "energies": 50}
     for i in range(2):
         yield from ((f"train_mix{i}", 2000, SPECIES | FLAT), (f"train_log{i}", 2000, SPECIES | STEEP))
     yield from ((f"test_pi{energy}", events, TOTAL | {"energies": energy}) for energy, events in PION_TESTS.items())
@@ -99,7 +98,7 @@ def simulate():
             f"{name}.root",
             settings | {"Gun.batch_size": 250},
             max_events=events,
-            seed=1000 + place,
+            seed=1001 + place,
         )
 
 
@@ -112,10 +111,11 @@ def models():
 
 def muons():
     """As in a beam test: the node nearest to the track, in the first 15 layers, where the track is still straight."""
+    path = make("dhcal-simulate", (), "muons.root", {"particles": "mu-", "energies": 50}, max_events=300, seed=77)
     rows = []
     for pad, efficiency, multiplicity in READOUTS:
         readout = Pipeline({}).add("DigitalReadout", pad_size=pad, efficiency=efficiency, multiplicity=multiplicity)
-        made = readout.run("test_mu.root", collect=["DigitalHits", "MCParticles"]).events
+        made = readout.run(path, collect=["DigitalHits", "MCParticles"]).events
         hits, guns = made.collection("DigitalHits"), made.collection("MCParticles")
         miss = np.max([np.abs(hits[f"position.{axis}"] - guns[f"vertex.{axis}"][hits.events]) for axis in "xy"], axis=0)
         used = np.flatnonzero((hits.decode("layer") <= 15) & (miss < 100))
