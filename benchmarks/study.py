@@ -84,7 +84,7 @@ def calibration_figures(folder):
         table.append(
             [
                 f"{name} ({len(showers)})",
-                *map(with_error, fitted["formulas"]["linear"], fits["linear"]["errors"]),
+                *map(with_error, fitted["formulas"]["linear"], fits["linear"]["errors"], strict=True),
                 *(with_error(fits[key]["chi2"], fits[key]["chi2_error"]) for key in ("linear", "quadratic")),
                 with_error(terms.mean(), terms.std() / len(terms) ** 0.5),
                 f"{np.sort(terms)[:-3].mean():.2f}",

@@ -1,6 +1,6 @@
 # From the top of the checkout:  docker build -f docker/Dockerfile -t makaira .
-# BASE is any image with python3 (3.11) and its venv module.
-ARG BASE=docker.io/library/python:3.11-slim-bookworm
+# BASE is any image with python3 (3.15) and its venv module.
+ARG BASE=docker.io/library/python:3.15-slim-bookworm
 
 FROM ${BASE} AS build
 RUN python3 -m venv /opt/makaira

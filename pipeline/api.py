@@ -22,7 +22,7 @@ from pipeline.processor import Processor, Writer
 from pipeline.steering.constants import escape
 from pipeline.steering.plan import Options, Plan, make_plan
 
-Paths = str | Path | Sequence[str | Path]
+type Paths = str | Path | Sequence[str | Path]
 
 
 @dataclass(frozen=True)

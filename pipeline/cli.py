@@ -90,7 +90,7 @@ def check(
         show_plan(plan)
 
 
-def _registry(plugins: Sequence[str]) -> "Registry":
+def _registry(plugins: Sequence[str]) -> Registry:
     from pipeline.registry import Registry
 
     registry = Registry()

@@ -7,13 +7,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple, TypeVar, cast, get_type_hints
+from typing import Annotated, Any, Literal, NamedTuple, cast, get_type_hints
 
 import pydantic
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-Marker = TypeVar("Marker")
-Role = Literal["parameter", "input", "output", "data file", "output file"]
+type Role = Literal["parameter", "input", "output", "data file", "output file"]
 
 
 class Port(NamedTuple):
@@ -96,13 +94,13 @@ class Histogram:
         return hist.Hist(*axes, storage=hist.storage.Weight(), label=self.label)
 
 
-def declared_as(processor_type: type, marker: type[Marker]) -> dict[str, Marker]:
+def declared_as[Marker](processor_type: type, marker: type[Marker]) -> dict[str, Marker]:
     """A processor's class attributes of one kind, the inherited ones first."""
     attributes = {name: value for base in reversed(processor_type.__mro__) for name, value in vars(base).items()}
     return {name: value for name, value in attributes.items() if isinstance(value, marker)}
 
 
-def _cached(function: Function) -> Function:
+def _cached[Function: Callable[..., Any]](function: Function) -> Function:
     """`functools.cache`, but with the signature kept."""
     return cast(Function, cache(function))
 

@@ -4,14 +4,12 @@ import hashlib
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
 
 from pipeline.kernel_cache import KernelCache
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Fused multiply-add only: sums keep their order, so results do not depend on how loops are vectorised.
 _OPTIONS: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -39,7 +37,7 @@ def _fingerprint(module_name: str) -> str:
     return _fingerprints[module_name]
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile `function` with Numba on its first call, and keep the result on disk."""
     dispatcher = numba.jit(**_OPTIONS)(function)
     dispatcher._cache = KernelCache(function, f"{_fingerprint(function.__module__)} {_OPTIONS}")

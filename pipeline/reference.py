@@ -11,7 +11,7 @@ from pipeline.processor import Processor
 from pipeline.steering.constants import escape
 from pipeline.steering.yaml_file import dump_yaml
 
-Types = Mapping[str, type[Processor]]
+type Types = Mapping[str, type[Processor]]
 _LIMITS = {"gt": ">", "ge": "≥", "lt": "<", "le": "≤", "min_length": "length ≥", "max_length": "length ≤"}
 _CONSTANT = {"type": "string", "pattern": r"\$\{"}
 

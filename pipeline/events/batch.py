@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import awkward as ak
 import numpy as np
@@ -20,7 +20,6 @@ from pipeline.random import absorb
 __all__ = ["HEADER", "Batch", "Origin", "Parameters", "Store", "Verdict"]
 
 HEADER = "EventHeader"
-Derived = TypeVar("Derived")
 
 
 class Verdict(NamedTuple):
@@ -43,7 +42,7 @@ class Batch:
     verdicts: list[Verdict] = field(default_factory=list)
 
     @classmethod
-    def of(cls, collections: Mapping[str, Collection]) -> "Batch":
+    def of(cls, collections: Mapping[str, Collection]) -> Batch:
         """A batch from collections in memory."""
         store = Store({name: c.type for name, c in collections.items()}, collections.__getitem__)
         return cls(store, np.arange(len(next(iter(collections.values())).offsets) - 1))
@@ -141,7 +140,7 @@ class Batch:
         """End the job cleanly at the first event for which `where` is true. No later processor sees that event."""
         self.verdicts.append(Verdict(np.flatnonzero(self.per_event(where)), reason, stops=True))
 
-    def derive(self, key: Hashable, compute: Callable[[], Derived]) -> Derived:
+    def derive[Derived](self, key: Hashable, compute: Callable[[], Derived]) -> Derived:
         """Compute something once for all processors that ask with this key. They must not change it."""
         if key not in self.store.derived:
             self.store.derived[key] = compute()
@@ -219,6 +218,6 @@ class Batch:
             absorb(keys, hits.offsets, hits["cellID"])
         return keys
 
-    def take(self, positions: np.ndarray) -> "Batch":
+    def take(self, positions: np.ndarray) -> Batch:
         """A batch of some of these events."""
         return replace(self, store=self.store.take(positions), entries=self.entries[positions], verdicts=[])

@@ -11,7 +11,7 @@ from pipeline.events.model import SUBSET_RELATION, UNSET_INDEX, USER_DATA_MEMBER
 from pipeline.events.objects import Object, Objects
 from pipeline.events.offsets import offsets_of
 
-Contents = Mapping[str, tuple[DataType, Sequence[Any]]]  # by name: the type, and each event's objects
+type Contents = Mapping[str, tuple[DataType, Sequence[Any]]]  # by name: the type, and each event's objects
 
 
 def build(contents: Contents) -> dict[str, Collection]:

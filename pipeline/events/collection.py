@@ -12,8 +12,8 @@ from pipeline.events.model import SUBSET_RELATION, DataType, collection_id, data
 from pipeline.events.offsets import offsets_of, owner_of, owners, take_lists
 
 ENCODING = "CellIDEncoding"
-Metadata = Mapping[str, Sequence[str]]
-Loader = Callable[[str], np.ndarray | None]  # gives a column by its path, or None for the default
+type Metadata = Mapping[str, Sequence[str]]
+type Loader = Callable[[str], np.ndarray | None]  # gives a column by its path, or None for the default
 
 
 class Refs(NamedTuple):
@@ -52,12 +52,12 @@ class Collection:
     @classmethod
     def of(
         cls, type_name: str, offsets: np.ndarray, columns: Mapping[str, Any], metadata: Metadata | None = None
-    ) -> "Collection":
+    ) -> Collection:
         """A new collection. A relation takes `Refs`, a three-vector an (n, 3) array; the rest is zero or unset."""
         return cls(data_type(type_name), offsets, lambda _: None, metadata=metadata).replace(columns)
 
     @classmethod
-    def subset(cls, type_name: str, offsets: np.ndarray, objects: Refs) -> "Collection":
+    def subset(cls, type_name: str, offsets: np.ndarray, objects: Refs) -> Collection:
         """A collection of objects that other collections own."""
         return cls(data_type(type_name, subset=True), offsets, lambda _: None).replace({SUBSET_RELATION: objects})
 
@@ -129,7 +129,7 @@ class Collection:
         indices = np.arange(len(self), dtype=np.int32) - np.repeat(self.offsets[:-1].astype(np.int32), self.counts)
         return Refs(indices, np.full(len(self), collection_id(self.name), np.uint32), frozenset([self.name]))
 
-    def replace(self, columns: Mapping[str, Any], metadata: Metadata | None = None) -> "Collection":
+    def replace(self, columns: Mapping[str, Any], metadata: Metadata | None = None) -> Collection:
         """The same objects with some columns changed; the others are shared, not copied."""
         flat: dict[str, Any] = {}
         targets = self.targets
@@ -155,7 +155,7 @@ class Collection:
             changed[path]  # so that a wrong name or length is reported where it was made
         return changed
 
-    def take(self, rows: np.ndarray, offsets: np.ndarray) -> "Collection":
+    def take(self, rows: np.ndarray, offsets: np.ndarray) -> Collection:
         """The objects in `rows`, cut into events by `offsets`."""
         lists: dict[str, tuple[np.ndarray, np.ndarray]] = {}
 
@@ -172,17 +172,17 @@ class Collection:
 
         return Collection(self.type, offsets, load, self.targets, self.metadata).named(self.name)
 
-    def take_events(self, positions: np.ndarray) -> "Collection":
+    def take_events(self, positions: np.ndarray) -> Collection:
         offsets, rows = take_lists(self.offsets, positions)
         return self.take(rows, offsets)
 
-    def spread(self, positions: np.ndarray, events: int) -> "Collection":
+    def spread(self, positions: np.ndarray, events: int) -> Collection:
         """The reverse of `take_events`, for rising positions: the other events have no objects."""
         counts = np.zeros(events, np.int64)
         counts[positions] = self.counts
         return Collection(self.type, offsets_of(counts), self.__getitem__, self.targets, self.metadata)
 
-    def retargeted(self, new_ids: Mapping[int, int], targets: frozenset[str]) -> "Collection":
+    def retargeted(self, new_ids: Mapping[int, int], targets: frozenset[str]) -> Collection:
         """The same objects, with other collection IDs in their relations."""
 
         def load(path: str) -> np.ndarray:
@@ -193,7 +193,7 @@ class Collection:
 
         return Collection(self.type, self.offsets, load, targets, self.metadata)
 
-    def loaded(self) -> "Collection":
+    def loaded(self) -> Collection:
         """A twin with all columns in memory, which outlives its file."""
         paths = [*(f"{name}.offsets" for name in self.type.lists), *self.type.columns]
         columns = {path: self[path] for path in paths}

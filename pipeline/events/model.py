@@ -54,18 +54,18 @@ class DataType:
     def __repr__(self) -> str:
         return f"subset of {self.name}" if self.is_subset else self.name
 
-    def subset(self) -> "DataType":
+    def subset(self) -> DataType:
         """The type of a collection that refers to objects of this type."""
         if not self.recipe:
             return data_type(self.name, subset=True)
         names = self.name, self.podio_name, self.struct_name, self.schema_version
         return foreign_type(*names, one={SUBSET_RELATION: self.name}, is_subset=True)
 
-    def may_point_to(self, relation: str, target: "DataType") -> bool:
+    def may_point_to(self, relation: str, target: DataType) -> bool:
         wanted = self.relations[relation]
         return not (target.is_subset or target.is_user_data) and (target.name in wanted or ANY in wanted)
 
-    def targets_among(self, types: Mapping[str, "DataType"]) -> frozenset[str]:
+    def targets_among(self, types: Mapping[str, DataType]) -> frozenset[str]:
         """The names of those collections that its relations may point into."""
         return frozenset(n for n, kind in types.items() if any(self.may_point_to(r, kind) for r in self.relations))
 

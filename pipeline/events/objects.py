@@ -45,7 +45,7 @@ class Event:
     def __contains__(self, name: str) -> bool:
         return name in self._events.batch
 
-    def __getitem__(self, name: str) -> "Objects":
+    def __getitem__(self, name: str) -> Objects:
         if (collection := self._events.collections.get(name)) is None:
             collection = self._events.collections[name] = self._events.batch.collection(name)
         return Objects(self, collection, slice(*collection.offsets[self.position : self.position + 2].tolist()))
@@ -67,7 +67,7 @@ class Event:
         """Keyed on the seed, the processor's name, run, event and the cell IDs of its inputs."""
         return np.random.default_rng(self._events.keys[self.position])
 
-    def _object(self, index: int, target_id: int, relation: str) -> "Object | None":
+    def _object(self, index: int, target_id: int, relation: str) -> Object | None:
         if index < 0:
             return None
         name = self._events.names.get(target_id)

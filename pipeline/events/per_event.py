@@ -15,7 +15,7 @@ from pipeline.events.collection import ENCODING, Collection
 from pipeline.events.model import DataType, data_type, type_name
 from pipeline.events.objects import Event, Events
 
-Hook = Callable[[Event], Mapping[str, Any] | None]
+type Hook = Callable[[Event], Mapping[str, Any] | None]
 
 
 class EventFailure(Exception):
@@ -35,7 +35,7 @@ def collect_by_event(hook: Hook, batch: Batch) -> dict[int, Mapping[str, Any] | 
             batch.verdicts.append(Verdict(np.array([position]), str(wish), stops=isinstance(wish, StopRun)))
             if isinstance(wish, StopRun):
                 break
-        except (EventError, Interrupted):
+        except EventError, Interrupted:
             raise
         except (Exception, SystemExit) as error:
             raise EventFailure(position) from error

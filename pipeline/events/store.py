@@ -9,7 +9,7 @@ import numpy as np
 from pipeline.events.collection import Collection
 from pipeline.events.model import DataType, collection_id
 
-Parameters = Mapping[str, Any]  # a frame's parameters: name -> NumPy array or list of strings
+type Parameters = Mapping[str, Any]  # a frame's parameters: name -> NumPy array or list of strings
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Store:
         # A twin, since the same object may already stand under another name.
         self._collections[name] = collection.replace({}).named(name)
 
-    def take(self, positions: np.ndarray) -> "Store":
+    def take(self, positions: np.ndarray) -> Store:
         """The store of some of these events."""
 
         def parameters() -> list[Parameters]:
@@ -67,7 +67,7 @@ class Store:
         taken.flags = {name: values[positions] for name, values in self.flags.items()}
         return taken
 
-    def renamed(self, new_names: Mapping[str, str]) -> "Store":
+    def renamed(self, new_names: Mapping[str, str]) -> Store:
         """The same events, with other names for some collections."""
         old_names = {new: old for old, new in new_names.items()}
         new_ids = {collection_id(old): collection_id(new) for old, new in new_names.items()}

@@ -76,7 +76,7 @@ class ForkedPool:
         try:
             pipe.send(task)
             answer = _receive(pipe)
-        except (EOFError, OSError):
+        except EOFError, OSError:
             raise WorkerLost("a worker process was killed, perhaps for lack of memory") from None
         finally:
             self._idle.put(pipe)

@@ -16,7 +16,7 @@ State = dict[tuple[str, str], Any]  # by processor and attribute
 def _frozen(value: Any) -> Any:
     try:
         return pickle.dumps(value)
-    except (pickle.PicklingError, TypeError, AttributeError):
+    except pickle.PicklingError, TypeError, AttributeError:
         return len(value) if hasattr(value, "__len__") else None
 
 

@@ -36,7 +36,7 @@ def _in_workers(chain: Chain, source: Source, tasks: Iterator[Any], jobs: int) -
             yield future.result()
 
 
-def results(chain: Chain, source: Source, jobs: int) -> Generator[Result, None, None]:
+def results(chain: Chain, source: Source, jobs: int) -> Generator[Result]:
     """The first task runs here in any case, so that forked workers start with their kernels loaded.
 
     So does every task in which a processor changes its own attributes, since its `end` runs here.

@@ -160,7 +160,7 @@ class EventFile:
             yield
         except InputError as error:
             raise InputError(f"{self.path}: {error}") from None
-        except (MakairaError, MemoryError):
+        except MakairaError, MemoryError:
             raise
         except Exception as error:  # uproot and the decompressors fail on damage in many ways
             raise InputError(f"{self.path}: {_failure(self.path, error)}") from None

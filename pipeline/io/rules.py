@@ -15,7 +15,7 @@ class Rule(NamedTuple):
     pattern: str
 
     @classmethod
-    def parse(cls, text: str) -> "Rule":
+    def parse(cls, text: str) -> Rule:
         if not (parts := _RULE.fullmatch(text)):
             raise ValueError("a rule is 'keep PATTERN', 'drop PATTERN', 'keep type TYPE' or 'drop type TYPE'")
         return cls(parts[1].lower() == "keep", bool(parts[2]), parts[3])

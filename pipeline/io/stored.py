@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class StoredCollection:
-    def __init__(self, file: "EventFile", name: str, start: int, stop: int) -> None:
+    def __init__(self, file: EventFile, name: str, start: int, stop: int) -> None:
         self._file, self._range = file, (start, stop)
         self._place = file.placements[name]
         self._offsets = offsets_of(file.counts(self._place.main, start, stop))

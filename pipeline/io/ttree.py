@@ -24,7 +24,7 @@ class TTreeStorage:
         self.entries: int = tree.num_entries
         self.fields = {name: b.member("fClassName", none_if_missing=True) or "" for name, b in self._fields.items()}
 
-    def _leaves_of(self, field: str) -> dict[str, "_Leaf"]:
+    def _leaves_of(self, field: str) -> dict[str, _Leaf]:
         if field not in self._leaves:
             top = self._fields[field]
             # A leaf's branch is called `field.leaf`, or `field.leaf[size]` for a fixed array.

@@ -45,7 +45,7 @@ class _Dask:
     def _scheduler(self, orders: Orders, tasks: int, stack: ExitStack) -> Any:
         raise NotImplementedError
 
-    def run(self, orders: Orders, tasks: Sequence[Task]) -> Generator[Record, None, None]:
+    def run(self, orders: Orders, tasks: Sequence[Task]) -> Generator[Record]:
         from distributed import Client
 
         for name in ("distributed", "asyncio", "tornado"):  # what matters of their failures comes back as an exception

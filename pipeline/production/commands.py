@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _VERIFY = click.option("--verify", is_flag=True, help="Also read every output, and compare its checksum.")
 
 
-def _place(jobs: int, scheduler: str | None, cluster: Path | None) -> "Place":
+def _place(jobs: int, scheduler: str | None, cluster: Path | None) -> Place:
     from pipeline.production.clusters import Cluster, Scheduler
     from pipeline.production.places import Local
 

@@ -87,7 +87,7 @@ class Folder:
             own = report["task"]
         except FileNotFoundError:
             return Record(task, WAITING)
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             return Record(task, DAMAGED, "its report cannot be read")
         del report["steering"]  # most of its size
         if report["status"] != DONE:

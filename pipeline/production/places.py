@@ -13,7 +13,7 @@ from pipeline.production.tasks import Task
 
 
 class Place(Protocol):
-    def run(self, orders: Orders, tasks: Sequence[Task]) -> Generator[Record, None, None]:
+    def run(self, orders: Orders, tasks: Sequence[Task]) -> Generator[Record]:
         """Closing the generator stops the tasks that are under way."""
 
 
@@ -21,7 +21,7 @@ class Place(Protocol):
 class Local:
     jobs: int = 1
 
-    def run(self, orders: Orders, tasks: Sequence[Task]) -> Generator[Record, None, None]:
+    def run(self, orders: Orders, tasks: Sequence[Task]) -> Generator[Record]:
         orders = replace(orders, jobs=max(self.jobs // len(tasks), 1))
         ending, threads = threading.Event(), ThreadPoolExecutor(self.jobs)
         try:

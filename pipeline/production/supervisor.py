@@ -56,7 +56,7 @@ class _Runner:
                     if news.is_last:
                         return news
             cause = f"timed out: it made no progress for {orders.timeout:g} s"
-        except (EOFError, OSError):
+        except EOFError, OSError:
             code = self.close()
             cause = f"its process ended: {signal.strsignal(-code) if code < 0 else f'exit code {code}'}"
         failure = {"status": FAILED, "error": cause, "wall_seconds": time.monotonic() - started}

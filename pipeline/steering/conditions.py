@@ -33,7 +33,7 @@ class Condition:
     """What remains of a condition once its constants are known: it depends on the event."""
 
     operation: Literal["flag", "not", "and", "or"]
-    parts: tuple["Condition", ...] = ()
+    parts: tuple[Condition, ...] = ()
     flag: str = ""
     place: Place = Place("")  # noqa: RUF009
 
@@ -48,7 +48,7 @@ class Condition:
         combine = operator.and_ if self.operation == "and" else operator.or_
         return ~values[0] if self.operation == "not" else reduce(combine, values)
 
-    def bound(self, earlier: Mapping[str, Sequence[str] | None]) -> "Condition":
+    def bound(self, earlier: Mapping[str, Sequence[str] | None]) -> Condition:
         """With every flag's full name. `earlier` has the flags of the processors before; None is not known."""
         if not self.flag:
             return replace(self, parts=tuple(part.bound(earlier) for part in self.parts))
@@ -93,7 +93,7 @@ class _Parser:
             return self._condition(
                 ast.parse(" ".join(REFERENCE.sub(stand_in, text).split("\n")).strip(), mode="eval").body
             )
-        except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        except SyntaxError, ValueError, TypeError, RecursionError, MemoryError:
             raise self._place.error(f"cannot read the condition '{text[:200]}'; {_GRAMMAR}") from None
 
     def _condition(self, node: ast.expr) -> Condition | bool:

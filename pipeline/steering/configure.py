@@ -59,7 +59,7 @@ def _value(document: Document, given: Section, key: str, declared: Declaration, 
 def _became_number(given: Any, taken: Any) -> bool:
     """pydantic would take `true` for 1."""
     if isinstance(given, list) and isinstance(taken, list | tuple):
-        return any(map(_became_number, given, taken))
+        return any(map(_became_number, given, taken, strict=False))
     return isinstance(given, bool) and not isinstance(taken, bool)
 
 

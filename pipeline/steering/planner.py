@@ -19,7 +19,7 @@ from pipeline.steering.settings import checked_level, job_settings
 from pipeline.steering.yaml_file import Place, Section, parse_value
 
 OUTPUT_CONSTANT = "output"
-Types = dict[str, tuple[str, type[Processor]]]  # by processor: the type's name, and the type
+type Types = dict[str, tuple[str, type[Processor]]]  # by processor: the type's name, and the type
 
 
 def _assignments(options: Options, problems: Problems) -> tuple[Section, Section]:

@@ -4,14 +4,12 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, cast
 
 import pydantic
 import yaml
 
 from pipeline.errors import Problems, SteeringError
-
-Model = TypeVar("Model", bound=pydantic.BaseModel)
 
 MAX_BYTES, MAX_DEPTH, MAX_VALUES = 2_000_000, 32, 200_000  # the last two with all aliases written out
 _TAG = "tag:yaml.org,2002:"
@@ -47,7 +45,7 @@ class Section(dict[str, Any]):
     def put(self, key: str, value: Any, place: Place) -> None:
         self[key], self.places[key] = value, place
 
-    def overlay(self, other: "Section") -> None:
+    def overlay(self, other: Section) -> None:
         self.update(other)
         self.places.update(other.places)
 
@@ -210,7 +208,7 @@ def _mapping(text: bytes, path: Path) -> Section:
     return content
 
 
-def load_model(path: Path, model: type[Model]) -> Model:
+def load_model[Model: pydantic.BaseModel](path: Path, model: type[Model]) -> Model:
     """A data file, checked against its model. Callers share the result, so they must not change it."""
     return cast(Model, _checked(_read(path), path, model))
 

@@ -13,7 +13,7 @@ from processors.detector.description import ECAL, HCAL, MUON
 from processors.energy.calibration import Power
 from processors.energy.density import KNOTS, TERMS, Density, Photons, Response, with_counts
 
-Record = dict[str, Any]
+type Record = dict[str, Any]
 COUNT_SPREADS = np.array([0.15, 0.2, 0.35])  # of ln N1, ln N2 and ln N3 at one energy, roughly
 MIN_WEIGHT = 0.2  # of a hit's nominal energy: no hit may count for nothing
 HADRON_KNEE, PHOTON_KNEE = 2.0, 0.5  # GeV

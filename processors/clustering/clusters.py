@@ -25,7 +25,7 @@ class Members(NamedTuple):
     offsets: np.ndarray
     hits: np.ndarray
 
-    def take(self, clusters: np.ndarray) -> "Members":
+    def take(self, clusters: np.ndarray) -> Members:
         offsets, rows = take_lists(self.offsets, clusters)
         return Members(offsets, self.hits[rows])
 

@@ -113,8 +113,19 @@ class Calorimeter(Data):
     first_side_angle: float = 0.0
     cell_size: float = pydantic.Field(gt=0)
     level_energies: tuple[float, float, float] | None = None
+    mip_deposit: pydantic.PositiveFloat = (
+        1.525e-4  # of a minimum-ionising particle in a cell; this is 0.5 mm of silicon
+    )
     parts: list[Part]
     stack: Stack | None = None
+
+    @property
+    def mip_energy(self) -> float:
+        """What a hit of a minimum-ionising particle reads in its first layers, in GeV."""
+        if self.level_energies:
+            return self.level_energies[0]
+        scale = self.parts[0].scale
+        return self.mip_deposit * scale[min(scale)]
 
     @property
     def side_normals(self) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline import Batch, Collection, EventError, Parameter, Port, kernel
+from pipeline.events.offsets import owner_of
 from pipeline.events.pool import Pool
 from processors.detector.description import CALORIMETERS, CalorimeterName, DetectorProcessor, Part
 
@@ -93,7 +94,7 @@ class HitProcessor(DetectorProcessor):
         for i, axis in enumerate("xyz"):
             position[:, i] = pool.interleave([hits.finite(f"position.{axis}") for hits in pool.parts])
         if len(pool) and max(position.max(), -position.min()) > MAX_DISTANCE:
-            event = np.searchsorted(pool.offsets, np.abs(position).max(axis=1).argmax(), "right") - 1
+            event = owner_of(pool.offsets, int(np.abs(position).max(axis=1).argmax()))
             raise EventError(event, f"a calorimeter hit lies over {MAX_DISTANCE / 1000:g} m from the origin")
         front = self.geometry.front
         return Hits(

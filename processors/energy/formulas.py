@@ -14,7 +14,7 @@ from processors.detector.description import Data
 FormulaName = Literal["linear", "quadratic", "split", "polynomial"]
 Triple = tuple[float, float, float]
 Quadratic = tuple[Triple, Triple, Triple]
-Formula = Callable[[np.ndarray], np.ndarray]
+type Formula = Callable[[np.ndarray], np.ndarray]
 # Of a formula to the linear one. No real shower reaches them, but the corners of a fitted range can.
 RATIO_LIMITS = 0.4, 1.7
 

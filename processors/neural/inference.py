@@ -33,7 +33,7 @@ class ModelProcessor(HitProcessor):
         self.geometry.stack  # noqa: B018 - refuses a detector that is none
         self.predictor, self._model_name = Predictor(path, self.device), path.stem
 
-    def predict(self, batch: Batch, members: Members, events: np.ndarray) -> "Prediction":
+    def predict(self, batch: Batch, members: Members, events: np.ndarray) -> Prediction:
         if len(batch):
             self.predictor.model.check_readout(self._model_name, readout_of(self, batch))
         grid, showers = showers_of(self, batch, members)

@@ -12,7 +12,7 @@ from processors.clustering.clusters import Members
 from processors.neural.settings import Linearisation
 from processors.particles import available_energy
 
-Figures = dict[str, float]
+type Figures = dict[str, float]
 BIN_EVENTS = 200  # the fewest that a bin of energy needs
 SQUEEZED = 4.0, 1.25  # a regression pulls in the energies within these factors of its lowest and highest
 

@@ -121,7 +121,7 @@ class ShowerTrainer(HitProcessor, Accumulator):
             )
         return rows
 
-    def _judge(self, training: "Training", examples: Examples, test: np.ndarray) -> tuple[Linearisation, Figures]:
+    def _judge(self, training: Training, examples: Examples, test: np.ndarray) -> tuple[Linearisation, Figures]:
         """The test events have no part in the linearisation either."""
         linearisation, (energy, probabilities) = Linearisation(), training.predict(test)
         figures: Figures = {}

@@ -59,6 +59,8 @@ class LeptonIdentifier(HitProcessor):
             & (energy[ECAL] < hits[ECAL] * np.polyval(self.electron_hit[::-1], log))
         )
         species = np.abs(charged["PDG"])
-        choices = [species != particles.PION, is_muon, is_electron], [species, particles.MUON, particles.ELECTRON]
-        columns = particles.charged_columns(np.select(*choices, particles.PION), charged["charge"], momentum)
+        found = np.select([is_muon, is_electron], [particles.MUON, particles.ELECTRON], particles.PION)
+        columns = particles.charged_columns(
+            np.where(species == particles.PION, found, species), charged["charge"], momentum
+        )
         return {self.output: charged.replace(columns)}

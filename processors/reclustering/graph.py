@@ -29,7 +29,7 @@ class Graph(NamedTuple):
     tracks: Any  # features
     expected: Any  # energy of each track's shower
 
-    def part(self, first: int, stop: int, first_track: int, stop_track: int) -> "Graph":
+    def part(self, first: int, stop: int, first_track: int, stop_track: int) -> Graph:
         """The graph of some whole events. It ends in a track that nothing points to, which padding reads."""
         neighbours, candidates = self.neighbours[first:stop], self.candidates[first:stop]
         return Graph(

@@ -46,7 +46,7 @@ class _Geant4:
         try:
             self._pipe.send((setup, shots))
             answer = self._pipe.recv()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             self._log.seek(0)
             last_words = "".join(self._log.readlines()[-15:]).rstrip()
             raise MakairaError(f"Geant4 ended with code {self._process.wait()}:\n{last_words}") from None
@@ -96,7 +96,9 @@ class Geant4Source(DetectorProcessor, Generator):
         if self.spot > stack.width:
             raise SteeringError(f"the spot is wider than the stack's {stack.width:g} mm")
         if find_spec("geant4_pybind") is None:
-            raise SteeringError('the simulation needs geant4-pybind; install Makaira with the extra "sim"')
+            raise SteeringError(
+                'the simulation needs geant4-pybind; install Makaira with the extra "sim", on Python 3.14'
+            )
         data_variables()
         physics = self.physics_list, self.range_cut, self.neutron_time_limit
         self._setup = Setup(stack.model_dump(), self._hcal.endcap_z, *physics, self.kinetic)

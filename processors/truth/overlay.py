@@ -88,7 +88,7 @@ class Overlay(HitProcessor):
         generators = [
             np.random.default_rng(key) for key in batch.random_keys(*(self.prefix + s.name for s in self.sources))
         ]
-        drawn = np.array([*map(self._draw, self._impacts(own)[0], generators)]).reshape(-1, 2)
+        drawn = np.array([*map(self._draw, self._impacts(own)[0], generators, strict=True)]).reshape(-1, 2)
         event, move = np.divmod(drawn[:, 0].astype(int), len(self._moves.angle))
         added = self._stock.take(self._usable[event])
         stays = self._chances([own.counts, added.collection(PARTICLES).counts], generators)
