@@ -1,18 +1,39 @@
-"""Where an input is: a local path, or a URL that uproot can open."""
+"""Where an input is: a local path, or a URL that fsspec can open."""
 
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pipeline.errors import SteeringError
+
+_SCHEME = r"[A-Za-z][\w+.-]+://"
+
+
+def _public(link: str) -> str:
+    if not (parts := re.fullmatch(rf"({_SCHEME})([^/?#]*)(.*)", link, re.DOTALL)):
+        return link  # a protocol's name alone, such as `simplecache`
+    scheme, authority, rest = parts.groups()
+    is_web = scheme.lower() in ("http://", "https://")
+    # Before a later @ there may stand the rest of a password or token, which a request would send to a wrong host.
+    if "@" in rest and (re.search("[:@]", authority) or (is_web and "." not in authority)):
+        raise SteeringError(
+            f"in a URL that starts with {scheme}, it is unclear where the password ends; write / ? # @ in a user name "
+            "or password as %2F %3F %23 %40, and any @ after the host as %40"
+        )
+    return scheme + authority.rpartition("@")[2] + re.split("[?#]" if is_web else "[?]", rest)[0]
+
 
 @dataclass(frozen=True)
 class Url:
-    """As text it lacks its password and its query, which may hold a token: that text goes into logs and outputs."""
+    """As text it lacks its user, password and query, which may hold a token: that text goes into logs and outputs."""
 
     address: str = field(repr=False)
 
+    def __post_init__(self) -> None:
+        str(self)  # refuses an address whose secrets cannot be told from the rest
+
     def __str__(self) -> str:
-        return without_secrets(self.address.partition("?")[0])
+        return "::".join(map(_public, re.split(f"::(?={_SCHEME})", self.address)))  # as fsspec chains URLs
 
     @property
     def name(self) -> str:
@@ -22,16 +43,16 @@ class Url:
         return str(self)
 
 
-def without_secrets(text: str) -> str:
-    """Its URLs lose their user, password and query."""
-    return re.sub(r"://[^/\s]*@", "://", re.sub(r"(://[^\s?]*)\?[^\s'\"]*", r"\1", text))
+def before_secrets(text: str) -> str:
+    """A library's message up to the first word that may be part of an address, in whichever way it is quoted."""
+    return re.sub(r"\S*(://|[?@]).*", "", text, flags=re.DOTALL)
 
 
 Location = Path | Url
 
 
 def as_url(name: str) -> Url | None:
-    return Url(name) if re.match(r"[A-Za-z][\w+.-]+://", name) else None
+    return Url(name) if re.match(rf"(\w+::)*{_SCHEME}", name) else None
 
 
 def stamp(location: Location) -> str | None:

@@ -4,68 +4,26 @@ import re
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from pathlib import Path
-from typing import Any
 
 import numpy as np
-import uproot
 
-from pipeline.errors import InputError, MakairaError
+from pipeline.errors import InputError
 from pipeline.events.batch import Batch
 from pipeline.events.collection import ENCODING
 from pipeline.events.model import DataType, collection_id
 from pipeline.events.store import Origin, Parameters, Store
 from pipeline.io import metadata
 from pipeline.io.catalogue import Catalogue
-from pipeline.io.locations import Location, Url, without_secrets
+from pipeline.io.formats import format_of, open_bytes, reading
+from pipeline.io.locations import Location
 from pipeline.io.placement import Placement, item_type
-from pipeline.io.rntuple import RNTupleStorage
 from pipeline.io.storage import Storage
 from pipeline.io.stored import StoredCollection
-from pipeline.io.ttree import TTreeStorage
+from pipeline.io.tables import RootFile
 
 MAX_EVENT_BYTES = 1_000_000_000  # of the collections in use, uncompressed
-_SIO_RECORD_MARK = bytes.fromhex("abadcafe")
 _EVENT_STORE_MAPS = ("evt_metadata", "run_metadata", "col_metadata")
 _PARAMETER_FIELD = re.compile(rf"GP\w+(Keys|Values)|{metadata.OLD_PARAMETERS}")
-
-
-def _check_signature(path: Path) -> None:
-    with path.open("rb") as file:
-        head = file.read(8)
-    if head[4:] == _SIO_RECORD_MARK or path.suffix == ".slcio":
-        raise InputError(
-            "this is an LCIO file; convert it with k4EDM4hep2LcioConv's "
-            "`lcio2edm4hep FILE.slcio FILE.edm4hep.root`, or give ddsim an output name that ends in .edm4hep.root"
-        )
-    if not head.startswith(b"root"):
-        raise InputError("this is not a ROOT file" if head else "the file is empty (0 bytes)")
-
-
-def _open(path: Location, stack: ExitStack) -> tuple[Any, int]:
-    """The ROOT file, and its size."""
-    if isinstance(path, Url):
-        try:
-            remote = stack.enter_context(uproot.ReadOnlyFile(path.address, array_cache=None))
-            return remote, remote.source.num_bytes
-        except ImportError as error:
-            raise InputError(f'{error}; the extra "batch" has what http and https need') from None
-    _check_signature(path)
-    # An open file, not a name: uproot would take a colon in the name for a path within the file.
-    handle = stack.enter_context(path.open("rb"))
-    return uproot.ReadOnlyFile(handle, array_cache=None, use_threads=False), path.stat().st_size
-
-
-def _failure(path: Location, error: Exception) -> str:
-    if isinstance(path, Url):
-        said = without_secrets(str(error.__cause__ or error))
-        return f"cannot be fetched or read: {' '.join(said.split())[:200] or type(error).__name__}"
-    cause = getattr(error, "strerror", None) or " ".join(str(error).split())[:200]
-    return f"cannot be read, and may be damaged: {cause}"
-
-
-def _storage(table: Any) -> Storage:
-    return TTreeStorage(table) if isinstance(table, uproot.TTree) else RNTupleStorage(table)
 
 
 class EventFile:
@@ -80,10 +38,9 @@ class EventFile:
         self._targets: dict[DataType, frozenset[str]] = {}
         self._has_parameters: bool | None = None
         with self._reading(), ExitStack() as on_failure:
-            root_file, size = _open(path, on_failure)
-            if size < root_file.fEND:
-                raise InputError(f"the file is truncated: it has {size} of its {root_file.fEND} bytes")
-            self._file = root_file.root_directory
+            format_of(content := on_failure.enter_context(open_bytes(path)), path.name)
+            self._root = RootFile(content)
+            self.uuid, self._tables = self._root.uuid, self._root.tables
             categories = self._categories()
             notes = self._catalogue() if "events" in categories else []
             self.origin = self._origin(categories, encodings or {}, notes)
@@ -91,24 +48,23 @@ class EventFile:
         self.new_ids = {old: collection_id(name) for old, name in self.names.items() if old != collection_id(name)}
 
     def _categories(self) -> list[str]:
-        classes = self._file.classnames(cycle=False, recursive=False)
+        classes = self._root.classes
         if "ROOT::Experimental::RNTuple" in classes.values():
             raise InputError(
                 "it holds RNTuples in the format from before ROOT 6.34, which neither uproot nor a later ROOT reads; "
                 "convert it to a TTree with `podio-ttree-to-rntuple -r FILE NEW`, in the Key4hep release that wrote it"
             )
         if metadata.METADATA not in classes:
-            events = _storage(self._file["events"]) if classes.get("events") in ("TTree", "ROOT::RNTuple") else None
+            events = self._root.storage("events") if "events" in self._tables else None
             if events is None or not any(re.fullmatch(r"\w+::\w+Data", item_type(events, f)) for f in events.fields):
                 found = ", ".join(list(classes)[:8]) or "nothing"
                 raise InputError(f"this is not a podio file, or was never closed: it holds {found}")
-        return [name for name, kind in classes.items() if kind in ("TTree", "ROOT::RNTuple")]
+        return list(self._tables)
 
     def _catalogue(self) -> list[str]:
-        self._events = self._file["events"]
-        self.storage = _storage(self._events)
+        self.storage = self._root.storage("events")
         self.entries = self.storage.entries
-        catalogue = Catalogue(self.storage, table := metadata.read_type_table(self._file))
+        catalogue = Catalogue(self.storage, table := metadata.read_type_table(self._tables))
         self.placements, self.names = catalogue.placements, catalogue.names
         unlisted = ["it has no podio metadata, so it is a skim or was never closed"] if not table else []
         return (unlisted if self.placements else []) + catalogue.notes
@@ -119,14 +75,14 @@ class EventFile:
             notes.append("uproot cannot read the parameters and cell encodings of podio's old event store")
         else:
             for category in (name for name in categories if name not in ("events", metadata.METADATA)):
-                fields = _storage(table := self._file[category]).fields
+                fields = self._root.storage(category).fields
                 if any(map(_PARAMETER_FIELD.fullmatch, fields)):
-                    frames[category] = metadata.read_parameters(table)
+                    frames[category] = metadata.read_parameters(self._tables[category])
                 if not all(map(_PARAMETER_FIELD.fullmatch, fields)):
                     notes.append(f"of '{category}', only podio's parameters are read and copied")
         types = {name: place.kind for name, place in self.placements.items()}
         given = {f"{name}__{ENCODING}": [encoding] for name, encoding in encodings.items()}
-        models = metadata.read_models(self._file) if any(kind.recipe for kind in types.values()) else {}
+        models = metadata.read_models(self._tables) if any(kind.recipe for kind in types.values()) else {}
         return Origin(
             str(self.path),
             types,
@@ -140,7 +96,7 @@ class EventFile:
 
     def versions(self) -> dict[str, str]:
         with self._reading():
-            return metadata.read_versions(self._file)
+            return metadata.read_versions(self._tables)
 
     def targets(self, kind: DataType) -> frozenset[str]:
         """The collections that objects of this type may point into."""
@@ -157,13 +113,8 @@ class EventFile:
     def _reading(self) -> Iterator[None]:
         start = time.process_time()
         try:
-            yield
-        except InputError as error:
-            raise InputError(f"{self.path}: {error}") from None
-        except MakairaError, MemoryError:
-            raise
-        except Exception as error:  # uproot and the decompressors fail on damage in many ways
-            raise InputError(f"{self.path}: {_failure(self.path, error)}") from None
+            with reading(self.path):
+                yield
         finally:
             self.seconds += time.process_time() - start
 
@@ -209,7 +160,7 @@ class EventFile:
                 keys = (field for field in self.storage.fields if re.fullmatch(r"GP\w+Keys", field))
                 is_old = metadata.OLD_PARAMETERS in self.storage.fields
                 self._has_parameters = is_old or any(map(self.storage.has_strings, keys))
-            return metadata.read_parameters(self._events, start, stop) if self._has_parameters else ()
+            return metadata.read_parameters(self._tables["events"], start, stop) if self._has_parameters else ()
 
     def read(self, start: int, stop: int) -> Batch:
         store = Store(

@@ -1,13 +1,15 @@
 """Columns of an RNTuple, page by page: one cluster can unpack to over a gigabyte, a page to a megabyte."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-import xxhash
 
 from pipeline.events.model import MEMBER_DTYPES
 from pipeline.events.offsets import offsets_of
+from pipeline.io.checksums import page_span
+from pipeline.io.remote import Prefetch, Span
 
 
 class _Leaf(NamedTuple):
@@ -16,14 +18,15 @@ class _Leaf(NamedTuple):
 
 
 class RNTupleStorage:
-    def __init__(self, ntuple: Any) -> None:
-        self._ntuple = ntuple
+    def __init__(self, ntuple: Any, prefetch: Prefetch) -> None:
+        self._ntuple, self._prefetch = ntuple, prefetch
         self._edges = offsets_of(np.array([cluster.num_entries for cluster in ntuple.cluster_summaries], int))
         self.entries = int(self._edges[-1])
         self._columns: dict[int, list[int]] = {}
         for number, column in enumerate(ntuple.column_records):
             self._columns.setdefault(column.field_id, []).append(number)
         self._last_page: dict[int, tuple[tuple[int, int], np.ndarray]] = {}
+        self._announced: dict[str, tuple[int, int]] = {}
 
         self.fields: dict[str, str] = {}
         self._fields: dict[str, int] = {}
@@ -61,11 +64,6 @@ class RNTupleStorage:
     def _page(self, cluster: int, column: int, number: int, page: Any) -> np.ndarray:
         if (last := self._last_page.get(column)) and last[0] == (cluster, number):
             return last[1]
-        if page.has_checksum:
-            start, size = page.locator.offset, page.locator.num_bytes
-            stored = self._ntuple.file.source.chunk(start, start + size + 8).raw_data
-            if xxhash.xxh3_64_intdigest(stored[:size]) != int.from_bytes(stored[size:], "little"):
-                raise ValueError("a page fails its checksum")
         metadata = self._ntuple.get_field_metadata(column)
         values = np.empty(page.num_elements, metadata.dtype)
         self._ntuple.read_page(values, cluster, column, number, metadata)
@@ -76,16 +74,25 @@ class RNTupleStorage:
     def _no_elements(self, column: int) -> np.ndarray:
         return np.empty(0, self._ntuple.get_field_metadata(column).dtype)
 
-    def _elements(self, cluster: int, field_id: int, start: int, stop: int) -> list[np.ndarray]:
-        links = self._ntuple.page_link_list[cluster]
+    def _pages(self, cluster: int, field_id: int, start: int, stop: int) -> Iterator[tuple[int, int, Any, slice]]:
+        """The column, number and description of each page that holds some of these elements, and their place in it."""
+        links, first = self._ntuple.page_link_list[cluster], 0
         # A field may be stored in several ways, of which each cluster uses one.
         column = next(column for column in self._columns[field_id] if not links[column].suppressed)
-        parts, first = [self._no_elements(column)], 0
         for number, page in enumerate(links[column].pages):
             if max(start, first) < min(stop, first + page.num_elements):
-                parts.append(self._page(cluster, column, number, page)[max(start - first, 0) : stop - first])
+                yield column, number, page, slice(max(start - first, 0), stop - first)
             first += page.num_elements
-        return parts
+
+    def _elements(self, cluster: int, field_id: int, start: int, stop: int) -> list[np.ndarray]:
+        return [self._page(cluster, *page)[part] for *page, part in self._pages(cluster, field_id, start, stop)]
+
+    def _spans(self, cluster: int, leaves: Iterable[_Leaf], start: int, stop: int) -> Iterator[Span]:
+        for field_id, repetition in leaves:
+            width = max(repetition, 1)
+            yield from (
+                page_span(page) for _, _, page, _ in self._pages(cluster, field_id, start * width, stop * width)
+            )
 
     def _offsets(self, field: str, start: int, stop: int) -> Iterator[tuple[int, np.ndarray]]:
         """For each cluster that holds some of these entries, their offsets within it."""
@@ -100,18 +107,25 @@ class RNTupleStorage:
     def values(self, field: str, leaf: str, start: int, stop: int) -> np.ndarray:
         field_id, repetition = self._leaves[field][leaf]
         width, parts = max(repetition, 1), []
-        for cluster, offsets in self._offsets(field, start, stop):
-            parts += self._elements(cluster, field_id, int(offsets[0]) * width, int(offsets[-1]) * width)
+        items = [(cluster, int(offsets[0]), int(offsets[-1])) for cluster, offsets in self._offsets(field, start, stop)]
+        if self._announced.get(field) != (start, stop):  # the other leaves lie beside it, and are seldom left unread
+            self._announced[field], leaves = (start, stop), self._leaves[field].values()
+            self._prefetch(span for cluster, *part in items for span in self._spans(cluster, leaves, *part))
+        for cluster, first, last in items:
+            parts += self._elements(cluster, field_id, first * width, last * width)
         values = np.concatenate(parts) if parts else self._no_elements(self._columns[field_id][0])
         return values.reshape(-1, repetition) if repetition else values
 
     def sizes(self, fields: list[str]) -> tuple[np.ndarray, np.ndarray]:
-        edges = np.arange(self.entries + 1.0)
-        total = np.zeros(len(edges))
-        for field in filter(self._fields.__contains__, fields):
-            item_bytes = sum(
-                self._ntuple.column_records[self._columns[leaf.field_id][0]].nbits / 8 * max(leaf.repetition, 1)
-                for leaf in self._leaves[field].values()
-            )
-            total += item_bytes * offsets_of(self.counts(field, 0, self.entries))
-        return edges, total
+        fields = [field for field in fields if field in self._fields]
+        item_bytes = [sum(map(self._leaf_bytes, self._leaves[field].values())) for field in fields]
+        offset_columns = [_Leaf(self._fields[field], 0) for field in fields]
+        sizes = np.zeros(self.entries + 1)
+        for cluster, (start, stop) in enumerate(pairwise(self._edges)):
+            self._prefetch(self._spans(cluster, offset_columns, 0, stop - start))
+            for field, size in zip(fields, item_bytes, strict=True):
+                sizes[start + 1 : stop + 1] += size * self.counts(field, start, stop)
+        return np.arange(self.entries + 1.0), sizes.cumsum()
+
+    def _leaf_bytes(self, leaf: _Leaf) -> float:
+        return float(self._ntuple.column_records[self._columns[leaf.field_id][0]].nbits / 8 * max(leaf.repetition, 1))

@@ -1,20 +1,36 @@
 """One collection in a range of a file's entries, with today's member names."""
 
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 
 from pipeline.errors import InputError
 from pipeline.events.collection import Collection
-from pipeline.events.model import UNSET_INDEX, collection_id
+from pipeline.events.model import UNSET_INDEX, DataType, collection_id
 from pipeline.events.offsets import offsets_of, owner_of, owners, ranges
+from pipeline.events.store import Origin
+from pipeline.io.locations import Location
+from pipeline.io.placement import Placement
 
-if TYPE_CHECKING:
-    from pipeline.io.reader import EventFile
+
+class StoredFile(Protocol):
+    """What a collection needs of its file."""
+
+    path: Location
+    origin: Origin
+    placements: dict[str, Placement]
+    names: dict[int, str]  # by the file's collection IDs
+    new_ids: dict[int, int]  # today's, for those of the file's that differ
+
+    def targets(self, kind: DataType) -> frozenset[str]: ...
+
+    def counts(self, field: str, start: int, stop: int) -> np.ndarray: ...
+
+    def values(self, field: str, leaf: str, start: int, stop: int) -> np.ndarray: ...
 
 
 class StoredCollection:
-    def __init__(self, file: EventFile, name: str, start: int, stop: int) -> None:
+    def __init__(self, file: StoredFile, name: str, start: int, stop: int) -> None:
         self._file, self._range = file, (start, stop)
         self._place = file.placements[name]
         self._offsets = offsets_of(file.counts(self._place.main, start, stop))

@@ -1,12 +1,16 @@
 """Columns of a TTree, basket by basket."""
 
-from collections.abc import Collection
+from bisect import bisect_left, bisect_right
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import Any
 
 import awkward as ak
 import numpy as np
 import uproot
+
+from pipeline.events.offsets import offsets_of
+from pipeline.io.remote import Prefetch, Span
 
 # ddsim compresses with zlib, which libdeflate unpacks faster. uproot's `ZLIB.library` would change only its writing.
 uproot.compression._decompress_ZLIB.library = "deflate"
@@ -17,8 +21,10 @@ _MEMBER_OF_ITEMS, _NUMBERS = 41, {3: ">i4", 5: ">f4", 8: ">f8", 13: ">u4", 14: "
 
 
 class TTreeStorage:
-    def __init__(self, tree: Any) -> None:
+    def __init__(self, tree: Any, prefetch: Prefetch) -> None:
         self._tree = tree  # its branches refer to it only weakly
+        self._prefetch = prefetch
+        self._counts: dict[str, tuple[tuple[int, int], np.ndarray]] = {}  # of the entries last read
         self._fields = {branch.name: branch for branch in tree.branches}
         self._leaves: dict[str, dict[str, _Leaf]] = {}
         self.entries: int = tree.num_entries
@@ -45,14 +51,22 @@ class TTreeStorage:
         return next((element.typename for element in getattr(streamer, "elements", ()) if element.name == member), "")
 
     def has_strings(self, field: str) -> bool:
-        baskets = map((branch := self._fields[field]).basket, range(branch.num_baskets))
+        self._prefetch(_Leaf(branch := self._fields[field]).spans(0, self.entries))
+        baskets = map(branch.basket, range(branch.num_baskets))
         return any(len(basket.data) > _EMPTY_VECTOR_BYTES * basket.num_entries for basket in baskets)
 
     def counts(self, field: str, start: int, stop: int) -> np.ndarray:
         return next(iter(self._leaves_of(field).values())).read(start, stop)[0]
 
     def values(self, field: str, leaf: str, start: int, stop: int) -> np.ndarray:
-        return self._leaves_of(field)[leaf].read(start, stop)[1]
+        leaves = self._leaves_of(field)
+        if field not in self._counts or self._counts[field][0] != (start, stop):
+            self._prefetch(span for other in leaves.values() for span in other.spans(start, stop))
+            self._counts[field] = (start, stop), self.counts(field, start, stop)
+        counts, items = leaves[leaf].read(start, stop)
+        if not np.array_equal(counts, self._counts[field][1]):
+            raise ValueError(f"the members of {field} differ in their number of objects")
+        return items
 
     def sizes(self, fields: list[str]) -> tuple[np.ndarray, np.ndarray]:
         # A field's first leaf shows how its bytes are spread: baskets are of one size, entries are not.
@@ -81,23 +95,36 @@ class _Leaf:
         plain = isinstance(form, uproot.AsJagged) and not form.header_bytes
         return form.content.from_dtype if plain and type(form.content) is uproot.AsDtype else None
 
-    def _basket(self, number: int, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
-        basket = self.branch.basket(number)
-        items = basket.data.view(dtype.base).reshape(-1, *dtype.shape)
-        return basket.byte_offsets // dtype.itemsize, items
+    def _numbers(self, start: int, stop: int) -> range:
+        edges = self.branch.entry_offsets
+        return range(bisect_right(edges, start) - 1, bisect_left(edges, stop))
+
+    def spans(self, start: int, stop: int) -> Iterator[Span]:
+        """Of the baskets that hold these entries. One that is stored within the tree has an empty span."""
+        seeks, sizes = self.branch.member("fBasketSeek"), self.branch.member("fBasketBytes")
+        part = slice((numbers := self._numbers(start, stop)).start, numbers.stop)
+        yield from zip(seeks[part].tolist(), (seeks[part] + sizes[part]).tolist(), strict=True)
+
+    def _basket(self, number: int) -> tuple[np.ndarray, np.ndarray]:
+        """The offsets of its entries, and its items."""
+        basket, (first, last) = self.branch.basket(number), self.branch.entry_offsets[number : number + 2]
+        # Decompression verifies a checksum, but none covers the basket's header or a basket that did not shrink.
+        offsets, size = basket.byte_offsets, 1 if self._dtype is None else self._dtype.itemsize
+        fits = offsets is not None and basket.num_entries == last - first == len(offsets) - 1
+        if not fits or offsets[0] or (offsets % size).any() or (offsets[1:] < offsets[:-1]).any():
+            raise ValueError(f"a basket of {self.branch.name} disagrees with the tree's index")
+        if self._dtype is None:
+            lists = basket.array()
+            return offsets_of(ak.to_numpy(ak.num(lists))), ak.to_numpy(ak.flatten(lists))
+        return offsets // size, basket.data.view(self._dtype.base).reshape(-1, *self._dtype.shape)
 
     def read(self, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
         """Items per entry, and the items."""
-        if (dtype := self._dtype) is None:
-            lists = self.branch.array(entry_start=start, entry_stop=stop)
-            return ak.to_numpy(ak.num(lists)), ak.to_numpy(ak.flatten(lists))
-        edges = self.branch.entry_offsets
-        numbers = range(np.searchsorted(edges, start, "right") - 1, np.searchsorted(edges, stop))
         # The next batch starts in the last basket of this one, so baskets stay until the next read.
-        self._baskets = {n: self._baskets.get(n) or self._basket(n, dtype) for n in numbers}
-        counts, parts = [], []
+        self._baskets = {n: self._baskets.get(n) or self._basket(n) for n in self._numbers(start, stop)}
+        edges, counts, parts = self.branch.entry_offsets, [], []
         for number, (offsets, items) in self._baskets.items():
             offsets = offsets[max(start - edges[number], 0) : stop - edges[number] + 1]
             counts.append(offsets[1:] - offsets[:-1])
             parts.append(items[offsets[0] : offsets[-1]])
-        return np.concatenate(counts), np.concatenate(parts, dtype=dtype.base.newbyteorder("="))
+        return np.concatenate(counts), np.concatenate(parts, dtype=parts[0].dtype.newbyteorder("="))

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import awkward as ak
 import numpy as np
@@ -15,24 +16,30 @@ from pipeline.errors import MakairaError
 from pipeline.events.collection import Collection
 from pipeline.events.model import DataType, collection_id, podio_definition
 from pipeline.events.store import Parameters
+from pipeline.io.checksums import SealedPage, seal_pages
 from pipeline.io.layouts import collection_fields, lists, nested, parameter_fields, record
 
 PODIO_VERSION, EDM4HEP_VERSION = (1, 7, 0), (1, 0, 0)
 
 
 @contextmanager
-def _cpp_record_names() -> Iterator[None]:
-    """uproot has no public way to give a record its C++ type name, without which podio refuses the file."""
-    original = _cascadentuple._cpp_typename
+def _uproot_hooks() -> Iterator[None]:
+    """uproot has no public way to give a record its C++ type name, which podio needs, or a page its checksum."""
+    cpp_typename, page = _cascadentuple._cpp_typename, _cascadentuple.NTuple_PageDescription
 
     def typename(form: Any, *args: Any, **kwargs: Any) -> Any:
-        return form.parameter("__record__") or original(form, *args, **kwargs)
+        return form.parameter("__record__") or cpp_typename(form, *args, **kwargs)
 
-    _cascadentuple._cpp_typename = typename
+    _cascadentuple._cpp_typename, _cascadentuple.NTuple_PageDescription = typename, SealedPage
     try:
         yield
     finally:
-        _cascadentuple._cpp_typename = original
+        _cascadentuple._cpp_typename, _cascadentuple.NTuple_PageDescription = cpp_typename, page
+
+
+def _create(handle: Any, **options: Any) -> Any:
+    # uproot's default UUID is made of the time and the network card's address, which containers share.
+    return uproot.recreate(handle, uuid_function=uuid4, **options)
 
 
 def _type_table(types: Mapping[str, DataType]) -> Content:
@@ -50,7 +57,7 @@ def _type_table(types: Mapping[str, DataType]) -> Content:
 
 def write_histograms(path: Path, histograms: Mapping[str, Any]) -> None:
     """A ROOT file. A slash in a name makes a folder."""
-    with path.open("w+b") as handle, uproot.recreate(handle) as file:
+    with path.open("w+b") as handle, _create(handle) as file:
         for name, histogram in histograms.items():
             file[name] = histogram
 
@@ -60,17 +67,18 @@ class PodioFile:
 
     def __init__(self, path: Path, compression_level: int = 1) -> None:
         self._handle = path.open("w+b")
-        self._file = uproot.recreate(self._handle, compression=uproot.ZSTD(compression_level))
+        self._file = _create(self._handle, compression=uproot.ZSTD(compression_level))
         self._ntuples: dict[str, Any] = {}
         self._types: dict[str, DataType] | None = None
 
     def _extend(self, category: str, fields: Mapping[str, Content], entries: int) -> None:
         layout = RecordArray(list(fields.values()), list(fields), entries)
-        if category not in self._ntuples:
-            with _cpp_record_names():
+        with _uproot_hooks():
+            if category not in self._ntuples:
                 self._ntuples[category] = self._file.mkrntuple(category, layout.form)
-        if entries:  # ROOT rejects an RNTuple with an empty cluster
-            self._ntuples[category].extend(ak.Array(layout))
+                seal_pages(self._ntuples[category])
+            if entries:  # ROOT rejects an RNTuple with an empty cluster
+                self._ntuples[category].extend(ak.Array(layout))
 
     def append(self, collections: Mapping[str, Collection], parameters: Sequence[Parameters]) -> None:
         """`parameters` has an entry for each event."""
