@@ -10,17 +10,21 @@ import pickle
 import secrets
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+import llvmlite
 import numba
+import numpy as np
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
+
+from pipeline.fingerprint import fingerprint, layout
 
 
 def _candidates() -> Iterator[Path]:
@@ -51,23 +55,27 @@ def _folders() -> Iterator[Path]:
 
 
 class KernelCache(NullCache):
-    """`version` changes with everything that is compiled into the function."""
+    """`options` are those that the function is compiled with."""
 
-    def __init__(self, function: Callable[..., Any], version: str) -> None:
-        self._function, self._version = function, version
+    def __init__(self, function: Any, options: str) -> None:
+        self._function, self._options = function, options
 
-    def _name(self, signature: Any, context: Any) -> Path:
+    def _name(self, signature: Any, context: Any) -> Path | None:
         function = self._function
-        closure = dumps([cell.cell_contents for cell in function.__closure__]) if function.__closure__ else b""
-        target = numba.__version__, sys.implementation.cache_tag, context.codegen().magic_tuple()
-        key = self._version, function.__code__.co_firstlineno, closure, str(signature), target
+        if (code := fingerprint(function)) is None:
+            return None
+        versions = numba.__version__, llvmlite.__version__, np.__version__, sys.implementation.cache_tag
+        target = context.codegen().magic_tuple(), numba.config.BOUNDSCHECK  # type: ignore[attr-defined]
+        key = code, self._options, function.__qualname__, list(map(layout, signature)), versions, target
         return Path(function.__module__, f"{function.__name__}-{hashlib.sha256(repr(key).encode()).hexdigest()[:32]}")
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         rtsys.initialize(context)  # all that compiled code needs; the compiler's own tables take 0.3 s to load
+        if (name := self._name(signature, context)) is None:
+            return None
         for folder in _folders():
-            with suppress(OSError):
-                stored = (folder / self._name(signature, context)).read_bytes()
+            with suppress(OSError, ImportError, AttributeError):  # the last two if a class that it names has moved
+                stored = (folder / name).read_bytes()
                 if hashlib.sha256(stored[32:]).digest() == stored[:32]:  # a machine that crashed may leave half a file
                     stored_signature, code = pickle.loads(stored[32:])
                     if stored_signature == signature:
@@ -75,9 +83,10 @@ class KernelCache(NullCache):
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        if (folder := cache_folder()) is None or compiled.library.has_dynamic_globals:
+        name = self._name(signature, compiled.target_context)
+        if name is None or (folder := cache_folder()) is None or compiled.library.has_dynamic_globals:
             return
-        path, content = folder / self._name(signature, compiled.target_context), dumps((signature, compiled._reduce()))
+        path, content = folder / name, dumps((signature, compiled._reduce()))
         draft = path.with_name(f".{secrets.token_hex(8)}.part")
         with suppress(OSError):  # a full or read-only cache costs only time
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -39,3 +39,57 @@ def test_the_cache(write):
     files[0].write_bytes(files[0].read_bytes()[:500])
     assert said(start(*kinds)) == "[10, 10, 10] 1"
     assert said(start("int16", NUMBA_CPU_NAME="generic")) == "[10] 1"
+
+
+CONSTANTS = """
+    import enum, typing
+    import numba, numpy as np
+    from numba.extending import overload
+
+    PAIR, WORD, SCALE, DEEP, HOOKED = (1, (2, 3)), "ab", 5, 7, 11
+    TABLE = np.arange(4).reshape(1, 4)
+    Point = typing.NamedTuple("Point", [("x", int), ("y", int)])
+
+    class Kind(enum.IntEnum):
+        HEAVY = 13
+
+    @numba.njit
+    def deep():
+        return DEEP
+
+    def hooked():
+        pass
+
+    overload(hooked)(lambda: lambda: HOOKED)
+"""
+KERNELS = """
+    import constants
+    from constants import PAIR, TABLE, WORD, Kind, deep, hooked
+    from pipeline import kernel
+
+    KERNELS = [
+        kernel(function)
+        for function in (
+            lambda point: PAIR[1][1],
+            lambda point: len(WORD),
+            lambda point: constants.SCALE,
+            lambda point: deep(),
+            lambda point: hooked(),
+            lambda point: len(TABLE),
+            lambda point: Kind.HEAVY.value,
+            lambda point: point.x,
+            lambda point: 0,
+        )
+    ]
+    print([each(constants.Point(1, 2)) for each in KERNELS], [len(each.stats.cache_hits) for each in KERNELS])
+"""
+
+
+def test_a_change_in_anything_that_is_compiled_in_is_noticed(write):
+    write("sums.py", KERNELS), write("constants.py", CONSTANTS)
+    assert said(start(PYTHONDONTWRITEBYTECODE="1")) == f"[3, 2, 5, 7, 11, 1, 13, 1, 0] {[0] * 9}"
+    changed = CONSTANTS.replace('3)), "ab", 5, 7, 11', '4)), "abc", 6, 8, 12').replace("(1, 4)", "(4, 1)")
+    write("constants.py", changed.replace("13", "14"))
+    assert said(start(PYTHONDONTWRITEBYTECODE="1")) == f"[4, 3, 6, 8, 12, 4, 14, 1, 0] {[0] * 7 + [1, 1]}"
+    write("constants.py", changed.replace('("x", int), ("y", int)', '("y", int), ("x", int)'))
+    assert said(start()).startswith("[4, 3, 6, 8, 12, 4, 13, 2, 0]")
