@@ -6,6 +6,8 @@ from pipeline import Flag, Histogram, Input, Output, Parameter, Processor
 class HardPhotons(Processor):
     """Picks the photons above some energy."""
 
+    may_spread = True  # it keeps nothing from event to event but its histogram
+
     pfos: str = Input("ReconstructedParticle", "PFOs", "The particles to pick from.")
     photons: str = Output("ReconstructedParticle", "HardPhotons", "The photons that pass.", subset=True)
     min_energy: float = Parameter(5.0, "Softer photons are left out.", unit="GeV", ge=0)

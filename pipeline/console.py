@@ -49,7 +49,6 @@ def compilation_notice() -> Any:
 def show_progress() -> Iterator[Callable[[int, int], None]]:
     """A bar on a terminal; elsewhere a plain line for every tenth of the job."""
     columns = "events", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TimeRemainingColumn()
-    # No refresh thread, since workers are forked.
     bar = Progress(*columns, console=messages, auto_refresh=False, disable=not messages.is_terminal)
     task, tenths = bar.add_task("", total=None), 0
 

@@ -3,6 +3,8 @@
 import logging
 import sys
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 ROOT = logging.getLogger("makaira")
 LEVELS = {
@@ -37,6 +39,16 @@ class _Lines(logging.Handler):
                 return
             line += " (further repeats are not shown)" * (self._seen[line] == _SHOWN_REPEATS)
         print(line, file=sys.stderr)
+
+
+@contextmanager
+def silence() -> Iterator[None]:
+    previous = logging.root.manager.disable
+    logging.disable()
+    try:
+        yield
+    finally:
+        logging.disable(previous)
 
 
 def print_logs() -> None:

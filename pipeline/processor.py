@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -52,9 +52,12 @@ class Processor:
     """Makes new collections from a batch of events.
 
     Hooks run in this order: `init`; `check_input` for each input and `begin_run` for each run, then
-    `process` for its batches; `end`, in the reverse order of the chain. Workers have their own copies
-    of a processor, so results that span events belong in a `Histogram` or an `Accumulator`.
+    `process` for its batches; `end`, in the reverse order of the chain. A plug-in is serial: one
+    object sees all events, in order. With `may_spread = True` each worker has a copy of it instead, so
+    results that span events then belong in a `Histogram`. Accumulators and shipped types are spread.
     """
+
+    may_spread: ClassVar[bool | None] = None
 
     def __init_subclass__(cls) -> None:
         taken = {"name", "log", "job", "settings", *STEERING_KEYS, *(key for key in dir(Processor) if key[0] != "_")}

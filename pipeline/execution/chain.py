@@ -5,19 +5,21 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from pipeline.errors import MakairaError
-from pipeline.events.batch import Batch
+from pipeline.events.batch import Batch, Origin
 from pipeline.events.collection import Collection
 from pipeline.events.model import ANY, type_name
 from pipeline.events.per_event import as_collection
 from pipeline.execution.guard import named_errors, timed
+from pipeline.execution.serial import Answer, Passed, Request, StandIn, portable, readable
 from pipeline.execution.source import Source
-from pipeline.execution.state import change, state_of
-from pipeline.processor import Accumulator, Processor, Writer
+from pipeline.execution.spreading import reports_own_state, sees_past_a_stop
+from pipeline.logs import ROOT, silence
+from pipeline.processor import Accumulator, Processor
 from pipeline.steering.plan import Plan
 
 READING = "(reading)"
@@ -35,7 +37,6 @@ class Result:
     flags: Counter[str] = field(default_factory=Counter)  # events in which each was true
     skipped: Counter[str] = field(default_factory=Counter)  # events, by processor and reason
     stopped: str | None = None  # who ended the job, where and why
-    changed: str | None = None  # an attribute in which a processor kept something, if that was watched
 
 
 @dataclass
@@ -52,10 +53,23 @@ class _Call:
     histograms: Mapping[str, Any] = field(default_factory=dict)
 
 
+class Parent(Protocol):
+    def send(self, value: Any) -> None: ...
+
+    def receive(self) -> Any: ...
+
+
 class Chain:
-    def __init__(self, plan: Plan, source: Source) -> None:
-        self._plan, self._source = plan, source
-        self._run: tuple[str, int] | None = None
+    """In a worker it has a `parent`, which runs the serial processors."""
+
+    def __init__(self, plan: Plan, source: Source, parent: Parent | None = None) -> None:
+        self._plan, self._source, self._parent = plan, source, parent
+        self._run: tuple[str, int] | None = None  # the input and the run number
+        self._begun: dict[str, tuple[str, int] | None] = {}  # by processor
+        pair = None if parent else sees_past_a_stop(plan.processors)
+        self.goes_event_by_event = bool(pair)
+        if pair:
+            ROOT.info("events go one by one, in one process, since %s is serial and %s may stop the job", *pair)
 
     @contextmanager
     def running(
@@ -73,25 +87,29 @@ class Chain:
     def run_task(self, task: Any) -> Result:
         result, reading = Result(), self._source.seconds
         batch = self._source.read(task)
-        changes = np.flatnonzero(np.diff(batch.run_numbers)) + 1
-        for part in map(batch.take, np.split(np.arange(len(batch)), changes)) if len(changes) else [batch]:
+        changes = np.flatnonzero(np.diff(batch.run_numbers) | self.goes_event_by_event) + 1
+        for number, positions in enumerate(np.split(np.arange(len(batch)), changes)):
             if not result.stopped:
-                self.run_batch(part, result)
+                self.run_batch(batch.take(positions) if len(changes) else batch, result, number == len(changes))
         result.seconds[READING] = self._source.seconds - reading
         return result
 
-    def run_watched(self, task: Any) -> Result:
-        watched = [processor for processor in self._plan.processors if not isinstance(processor, Writer)]
-        before, result = state_of(watched), self.run_task(task)
-        result.changed = change(before, state_of(watched))
-        return result
+    def _begin_run(self, processor: Processor, run: tuple[str, int] | None, origin: Origin, result: Result) -> None:
+        if run is None or (before := self._begun.get(processor.name)) == run:
+            return
+        self._begun[processor.name] = run
+        with self.running(processor, result.seconds):
+            if self._parent and (before is None or before[0] != run[0]):
+                with silence():  # the parent has said what there is to say, but a copy may take notes too
+                    processor.check_input(origin)
+            processor.begin_run(run[1], origin)
 
-    def run_batch(self, batch: Batch, result: Result) -> None:
-        if len(batch) and self._run != (run := (batch.origin.name, int(batch.run_numbers[0]))):
-            self._run = run
+    def run_batch(self, batch: Batch, result: Result, is_last: bool = True) -> None:
+        """`is_last` tells whether it ends its task."""
+        if len(batch):
+            self._run = batch.origin.name, int(batch.run_numbers[0])
             for processor in self._plan.processors:
-                with self.running(processor, result.seconds):
-                    processor.begin_run(run[1], batch.origin)
+                self._begin_run(processor, self._run, batch.origin, result)
         alive, end = np.ones(len(batch), bool), len(batch)
         calls: list[_Call] = []
         skips: list[tuple[str, np.ndarray]] = []
@@ -114,17 +132,48 @@ class Chain:
                 elif len(events):
                     alive[events[0] :], end = False, events[0] + 1
                     result.stopped = f"{processor.name} at {batch.describe(events[0])}{': ' * bool(reason)}{reason}"
+                    self._refuse_miscount(calls[:-1], result.stopped)
                     calls[:-1] = (self._up_to(earlier, end, result) for earlier in calls[:-1])
+            if (
+                self._parent
+                and isinstance(processor, StandIn)
+                and processor.ends_stage
+                and is_last
+                and not result.stopped
+            ):
+                self._parent.send(Passed(processor.stage))
         _book(calls, skips, int(end), result)
 
     def _call(self, processor: Processor, batch: Batch, positions: np.ndarray, result: Result) -> _Call:
-        declared = None if isinstance(processor, Writer) else frozenset(port.name for port in processor.inputs())
-        view = replace(batch, declared=declared, salt=f"{self._plan.seed}/{processor.name}", verdicts=[])
+        view = replace(batch, declared=readable(processor), salt=f"{self._plan.seed}/{processor.name}", verdicts=[])
         call = _Call(processor, view, positions, frozenset(batch.store.types))
+        if self._parent and isinstance(processor, StandIn):
+            self._parent.send(Request(processor.name, processor.stage, self._run, portable(view)))
+            call.collections, call.flags, view.verdicts[:], gathered = self._parent.receive()
+            call.part = None if gathered is None else {"gathered": gathered}
+            return call
         with self.running(processor, result.seconds, view, partial(_work, call)):
             _work(call, view)
         call.histograms = processor.take_histograms()
         return call
+
+    def answer(self, request: Request, served: Result) -> Answer:
+        """Run a serial processor for a worker. What it gathers stays here, in `served`."""
+        processor = next(each for each in self._plan.processors if each.name == request.name)
+        self._begin_run(processor, request.run, request.events.origin, served)
+        call = self._call(processor, request.events, np.arange(len(request.events)), served)
+        gathered = None if call.part is None and not call.histograms else len(served.parts)
+        served.parts.append((processor.name, call.part or {}))
+        served.histograms.append((processor.name, call.histograms))
+        return Answer(call.collections, call.flags, call.view.verdicts, gathered)
+
+    def _refuse_miscount(self, earlier: list[_Call], stop: str) -> None:
+        for processor in (call.processor for call in earlier if not self.goes_event_by_event):
+            if processor.reports if isinstance(processor, StandIn) else reports_own_state(processor):
+                raise MakairaError(
+                    f"the job is stopped by {stop}, but {processor.name} has already seen later events; raise StopRun "
+                    f"or call batch.stop in the processor's own class, or run it before {processor.name}"
+                )
 
     def _up_to(self, call: _Call, end: int, result: Result) -> _Call:
         """What was gathered from events past a stop must not count, so it is gathered again without them."""

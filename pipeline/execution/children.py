@@ -25,10 +25,12 @@ def start_server(module: str, environment: Mapping[str, str], **options: Any) ->
     """A new interpreter that calls the module's `serve` with the other end of the pipe. `options` are Popen's."""
     ours, theirs = multiprocessing.Pipe()
     code = (
+        "import sys; sys.path[:] = sys.argv[1:]; "
         f"from pipeline.execution.children import Connection, die_with; die_with({os.getpid()}); "
         f"from {module} import serve; serve(Connection({theirs.fileno()}))"
     )
-    # -P keeps the current folder off sys.path; in its own session, its children can be killed with it.
+    # It finds modules where this process does. In its own session, its children can be killed with it.
     options |= {"stdin": subprocess.DEVNULL, "pass_fds": [theirs.fileno()], "start_new_session": True}
     with theirs:
-        return subprocess.Popen([sys.executable, "-P", "-u", "-c", code], env=environment, **options), ours
+        command = [sys.executable, "-P", "-u", "-c", code, *map(str, sys.path)]
+        return subprocess.Popen(command, env=environment, **options), ours

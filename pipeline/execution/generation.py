@@ -34,6 +34,7 @@ class GeneratedSource:
         else:
             numbers = range(plan.skip, generator.events if plan.max_events is None else plan.skip + plan.max_events)
         self._plan, self._generator, self._numbers, self.expected_events = plan, generator, numbers, len(numbers)
+        self._run = generator.run
         with named_errors(generator):
             self._origin = Origin("the generated run", {HEADER: data_type(HEADER)}, runs=(generator.run_parameters(),))
 
@@ -49,7 +50,7 @@ class GeneratedSource:
 
     def read(self, task: range) -> Batch:
         numbers = np.arange(task.start, task.stop)
-        columns = {"eventNumber": numbers, "runNumber": np.full(len(task), self._generator.run)}
+        columns = {"eventNumber": numbers, "runNumber": np.full(len(task), self._run)}
         header = Collection.of(HEADER, np.arange(len(task) + 1), columns | {"weight": np.ones(len(task))})
         return replace(Batch.of({HEADER: header}), entries=numbers, origin=self._origin)
 

@@ -1,6 +1,5 @@
 """Around every hook of a processor: its CPU time, and errors that say where they came from."""
 
-import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -20,6 +19,7 @@ from pipeline.errors import (
 )
 from pipeline.events.batch import Batch
 from pipeline.events.per_event import EventFailure
+from pipeline.logs import silence
 from pipeline.processor import Processor, Writer
 
 
@@ -33,15 +33,12 @@ def _culprit(batch: Batch, again: Callable[[Batch], object], error_type: type[Ba
             return isinstance(error, error_type)
         return False
 
-    positions, previous = np.arange(len(batch)), logging.root.manager.disable
-    logging.disable()
-    try:
+    positions = np.arange(len(batch))
+    with silence():
         while len(positions) > 1:
             first, second = np.array_split(positions, 2)
             positions = first if fails(first) else second
         return int(positions[0]) if len(batch) == 1 or fails(positions) else None
-    finally:
-        logging.disable(previous)
 
 
 def _place(batch: Batch | None, position: int | None) -> str:

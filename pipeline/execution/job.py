@@ -146,7 +146,7 @@ def run_job(
         partial = stack.enter_context(closing(PartialWriter(outputs.draft(partial_file)))) if partial_file else None
         chain, merger = Chain(plan, events), Merger(plan, report, lambda: events.seconds, partial)
         merger.init(Job(outputs, report.steering, provenance.digest(settings)))
-        with closing(results(chain, events, jobs)) as stream:
+        with closing(results(plan, events, chain, jobs)) as stream:
             for result in stream:
                 merger.merge(result)
                 del result  # its columns would otherwise stay in memory beside the next batch

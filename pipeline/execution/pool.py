@@ -1,93 +1,105 @@
-"""Forked worker processes, each with a pipe of its own.
+"""A worker process, from both sides of its pipe.
 
-Python's process pools share one pipe, and wait for ever if a worker is killed while it sends a large result.
+It is a new interpreter and never a fork. Every job has threads, pyarrow's if no others, and a fork inherits the locks
+that they hold. Python's process pools share one pipe, and wait for ever if a worker is killed in a large result.
 """
 
-import multiprocessing
+import io
+import logging
 import os
 import pickle
-import signal
-import sys
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Sequence
+from contextlib import suppress
+from logging.handlers import QueueHandler
 from multiprocessing.connection import Connection
-from queue import SimpleQueue
 from typing import Any
 
 from pipeline.errors import WorkerLost
-from pipeline.execution.children import die_with
+from pipeline.execution.chain import Chain
+from pipeline.execution.children import start_server
+from pipeline.execution.copying import unpack
 
 
-def _send(pipe: Connection, value: Any) -> None:
-    """Arrays go one by one, straight from their memory; one pickle of a whole batch would be copied several times."""
-    arrays: list[pickle.PickleBuffer] = []
-    rest = pickle.dumps(value, 5, buffer_callback=arrays.append)
-    pipe.send((rest, [array.raw().nbytes for array in arrays]))
-    with open(pipe.fileno(), "wb", closefd=False) as stream:
-        stream.writelines(array.raw() for array in arrays)
+class Wire:
+    """Carries objects. `classes` exist on both sides but cannot be imported, so they go by their numbers."""
+
+    def __init__(self, pipe: Connection) -> None:
+        self.pipe = pipe
+        self.classes: Sequence[type] = ()
+
+    def send(self, value: Any) -> None:
+        """Arrays go straight from their memory; one pickle of a whole batch would be copied several times."""
+        arrays: list[pickle.PickleBuffer] = []
+        writer = pickle.Pickler(rest := io.BytesIO(), 5, buffer_callback=arrays.append)
+        if numbers := {id(each): number for number, each in enumerate(self.classes)}:
+            writer.persistent_id = lambda each: numbers.get(id(each))  # type: ignore[method-assign]
+        writer.dump(value)
+        self.pipe.send((rest.getvalue(), [array.raw().nbytes for array in arrays]))
+        with open(self.pipe.fileno(), "wb", closefd=False) as stream:
+            stream.writelines(array.raw() for array in arrays)
+
+    def receive(self) -> Any:
+        rest, sizes = self.pipe.recv()
+        arrays = list(map(bytearray, sizes))
+        for left in (memoryview(array) for array in arrays):
+            while left:
+                if not (count := os.readinto(self.pipe.fileno(), left)):
+                    raise EOFError
+                left = left[count:]
+        reader = pickle.Unpickler(io.BytesIO(rest), buffers=arrays)
+        reader.persistent_load = self.classes.__getitem__  # type: ignore[method-assign]
+        return reader.load()
+
+    def put_nowait(self, record: logging.LogRecord) -> None:
+        """For a QueueHandler."""
+        self.send(record)
 
 
-def _receive(pipe: Connection) -> Any:
-    rest, sizes = pipe.recv()
-    arrays = list(map(bytearray, sizes))
-    with open(pipe.fileno(), "rb", closefd=False) as stream:  # nothing follows an answer, so it cannot read too far
-        if list(map(stream.readinto, arrays)) != sizes:
-            raise EOFError
-    return pickle.loads(rest, buffers=arrays)
-
-
-def _serve(pipe: Connection, parent: int, start: Callable[[], None], work: Callable[[Any], Any]) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends the job
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    die_with(parent)
-    start()
-    while True:
-        task = pipe.recv()
+def serve(pipe: Connection) -> None:
+    wire = Wire(pipe)
+    with suppress(EOFError, ConnectionError):
+        packed = wire.receive()
         try:
-            result = work(task)
-            sys.stdout.flush()  # a worker is killed at the end, with whatever a processor has printed
-            _send(pipe, result)
-            del result
+            (plan, source, levels), wire.classes = unpack(packed)
         except Exception as error:
-            _send(pipe, error)
+            return wire.send(repr(error))
+        logging.root.handlers[:] = [QueueHandler(wire)]  # type: ignore[arg-type]
+        for name, level in levels.items():
+            logging.getLogger(name).setLevel(level)
+        wire.send(None)
+        chain = Chain(plan, source, wire)
+        while True:
+            task = wire.receive()
+            try:
+                wire.send(chain.run_task(task))
+            except Exception as error:
+                wire.send(error)
 
 
-class ForkedPool:
-    """Each worker calls `start` once, and then `work` for its tasks."""
+class Worker(Wire):
+    """The parent's side."""
 
-    def __init__(self, size: int, start: Callable[[], None], work: Callable[[Any], Any]) -> None:
-        self._size, self._arguments = size, (os.getpid(), start, work)
-        self._processes: list[Any] = []
-        self._idle: SimpleQueue[Connection] = SimpleQueue()
-        self._threads = ThreadPoolExecutor(size)  # they only wait for the pipes
+    _LOST = "a worker process was killed, perhaps for lack of memory"
 
-    def submit(self, task: Any) -> Future[Any]:
-        while len(self._processes) < self._size:  # all of them before the first thread
-            ours, theirs = multiprocessing.Pipe()
-            process = multiprocessing.get_context("fork").Process(target=_serve, args=(theirs, *self._arguments))
-            process.start()
-            self._processes.append(process)
-            theirs.close()
-            self._idle.put(ours)
-        return self._threads.submit(self._run, task)
+    def __init__(self) -> None:
+        # Idle BLAS threads would spin and cost CPU time.
+        self._process, pipe = start_server(__name__, {"OPENBLAS_NUM_THREADS": "1", **os.environ})
+        super().__init__(pipe)
 
-    def _run(self, task: Any) -> Any:
-        pipe = self._idle.get()
+    def send(self, value: Any) -> None:
         try:
-            pipe.send(task)
-            answer = _receive(pipe)
+            super().send(value)
+        except ConnectionError:
+            raise WorkerLost(self._LOST) from None
+
+    def receive(self) -> Any:
+        try:
+            return super().receive()
         except EOFError, OSError:
-            raise WorkerLost("a worker process was killed, perhaps for lack of memory") from None
-        finally:
-            self._idle.put(pipe)
-        if isinstance(answer, Exception):
-            raise answer
-        return answer
+            raise WorkerLost(self._LOST) from None
 
     def close(self) -> None:
         """Work that is under way is dropped."""
-        for process in self._processes:
-            process.kill()
-        self._threads.shutdown(cancel_futures=True)
-        for process in self._processes:
-            process.join()
+        self._process.kill()
+        self._process.wait()
+        self.pipe.close()

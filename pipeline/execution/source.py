@@ -46,6 +46,7 @@ class Task(NamedTuple):
     path: Location
     start: int
     stop: int
+    ends_input: bool
 
 
 def check_exists(path: Location) -> None:
@@ -72,6 +73,10 @@ class FileSource:
         self._file: EventFile | None = None
         self._seconds_before = self.opening_seconds = 0.0
         self.expected_events = 0  # exact for one input; for more, it follows from those opened so far
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker opens files for itself."""
+        return vars(self) | {"_file": None}
 
     @property
     def seconds(self) -> float:
@@ -111,7 +116,7 @@ class FileSource:
             self.expected_events = int(max(min(seen * len(self._shares) / count, end) - plan.skip, 0))
             if start < stop:
                 cuts = file.cut(self._names_in_use(file.origin), start, stop, self._batch_bytes)
-                yield from (Task(path, *pair) for pair in pairwise(cuts))
+                yield from (Task(path, low, high, high == stop) for low, high in pairwise(cuts))
             if seen >= end:
                 return
 

@@ -7,6 +7,7 @@ from pipeline import Collection, Generator, Output, Pipeline, SteeringError
 
 
 class Dice(Generator):
+    may_spread = True
     throws = Output("float", "Throws")
 
     def run_parameters(self):

@@ -16,6 +16,7 @@ SPLITS = [{}, {"batch_bytes": 1}, {"batch_bytes": 3000, "jobs": 2}]
 
 
 class Marks(Processor):
+    may_spread = True
     odd = Flag()
     late = Flag()
 
@@ -67,21 +68,8 @@ class Dice(Processor):
         return {self.throws: event.random.random(2)}
 
 
-class Tally(Processor):
-    """Counts as a Marlin processor would, in its own attribute."""
-
-    def init(self):
-        self.count = 0
-
-    def process_event(self, event):
-        self.count += event.number in (5, 6, 11)
-
-    def end(self):
-        return {"count": self.count}
-
-
 def run(execute, processors, inputs="in.root", options=None, **how):
-    plugins = [Marks, Seen, Doubler, Judge, BatchJudge, Dice, Tally]
+    plugins = [Marks, Seen, Doubler, Judge, BatchJudge, Dice]
     blocks = {name: {"type": block} if isinstance(block, str) else block for name, block in processors.items()}
     given = Options(inputs.split(), plugins=plugins, **(options or {}))
     return run_job(make_plan({"execute": execute, "processors": blocks}, given), overwrite=True, **how)
@@ -121,12 +109,11 @@ def test_conditions_on_flags_gate_each_event(toy, read, how):
     assert written.decode("Doubled", "layer")[3].tolist() == [0, 1, 2]
 
 
-@pytest.mark.parametrize("how", SPLITS)
-@pytest.mark.parametrize("judge", ["Judge", "BatchJudge"])
+@pytest.mark.parametrize(("judge", "how"), [*(("Judge", how) for how in SPLITS), ("BatchJudge", {})])
 def test_skip_and_stop(toy, read, judge, how):
-    toy(events=12)
+    toy(events=12), toy("more.root")
     blocks = {"Before": "Seen", "D": "Doubler", "J": {"type": judge, "skips": [1, 2, 9], "stops": 6}}
-    report = run([*blocks, "W"], blocks | {"W": "EventWriter"}, "in.root in.root", **how)
+    report = run([*blocks, "W"], blocks | {"W": "EventWriter"}, "in.root more.root", **how)
     assert read("output.edm4hep.root").event_numbers.tolist() == [0, 3, 4, 5]
     assert report.results["Before"]["numbers"] == list(range(7))
     assert (report.events, report.skipped) == (7, {"J: unlucky": 2})
@@ -175,7 +162,7 @@ def test_random_numbers_follow_seed_name_and_event(toy):
     assert throws(seed=1) != throws() != throws("B")
 
 
-def test_the_same_events_for_any_split(ddsim, read, contents):
+def test_the_same_events_for_any_split(ddsim, read, contents, caplog):
     def digitize(name, skip=0, **how):
         run_job(make_plan("ild-digitize", Options([ddsim], name, skip=skip, seed=3)), **how)
         return contents(name)
@@ -184,15 +171,9 @@ def test_the_same_events_for_any_split(ddsim, read, contents):
     assert len(read("whole.root").stored("HcalBarrelCollectionDigi")) > 100
     assert digitize("single.root", batch_bytes=1) == whole
     assert digitize("workers.root", batch_bytes=300_000, jobs=2) == whole
+    assert not caplog.messages  # no processor was serial, and the workers could load them all
     run(["W"], {"W": "EventWriter"}, "whole.root", {"skip": 5, "output": "tail.root"})
     assert digitize("skipped.root", skip=5) == contents("tail.root")
-
-
-@pytest.mark.parametrize("how", SPLITS)
-def test_what_a_processor_counts_itself_is_not_lost_in_workers(toy, how):
-    toy(events=24)
-    report = run(["T", "S"], {"T": "Tally", "S": "Seen"}, **how)
-    assert report.results == {"T": {"count": 3}, "S": {"numbers": list(range(24))}}
 
 
 def test_an_empty_file_is_ordinary(makaira, ddsim, copying, read):

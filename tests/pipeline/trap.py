@@ -12,6 +12,7 @@ from pipeline import Accumulator, DataFile, Histogram, Input, Output, Parameter,
 class Trap(Processor):
     """Does what the file `trap` says, at the end of the job that has event 13: its output is a draft by then."""
 
+    may_spread = True
     folder: str = Parameter()
     table: Path = DataFile("data")
     hits: str = Input("CalorimeterHit", "Hits")

@@ -9,6 +9,8 @@ from pipeline import Batch, Histogram, Input, Output, Processor
 class Hemispheres(Processor):
     """Makes two jets of each event: the particles along its hardest particle, and those opposite."""
 
+    may_spread = True
+
     particles: str = Input("ReconstructedParticle", "PFOs", "The particles.")
     jets: str = Output("ReconstructedParticle", "Jets", "The two jets, which point to their particles.")
     energies = Histogram(60, 0, 120, label="jet energy [GeV]")
