@@ -163,7 +163,7 @@ def main():
         calibration_figures(folder)
         inputs = [sample(name) for name in SAMPLES]
         inputs += [with_tracks(options.more, folder / "more.edm4hep.root")] if options.more else []
-        print(f"The whole study: {makaira('compare', inputs, folder / 'study.html')}\n")
+        print(f"The whole study: {makaira('compare-paper', inputs, folder / 'study.html')}\n")
         rows = read_rows(folder / "study.html")
     kaon_figures(rows)
     jet_figures(rows)

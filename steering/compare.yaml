@@ -1,5 +1,5 @@
-# The SDHCAL paper's study: single particles and dijets, in any mix of files -> study.html and study.json.
-# Events are digitised and clustered once for all methods. Test your own fit with --set calibration=FILE.
+# Single particles and dijets, in any mix of files -> every method and correction, in study.html and study.json.
+# Events are digitised and clustered once for all methods. Every curve uses --set calibration=FILE.
 include: chains/analysis.yaml
 execute: ["${tracking}", "${digitization}", "${reconstruction}", HitTruth, TrueClustering, Comparison]
 processors:
@@ -12,11 +12,10 @@ processors:
     charged: IdentifiedParticles
     baseline: split
     methods:
-      linear: {calibration: paper, method: linear}
-      quadratic: {calibration: paper, method: quadratic}
-      split: {calibration: paper, method: split}
-      polynomial: {calibration: paper, method: polynomial}
-      refitted split: {method: split}
+      linear: {method: linear}
+      quadratic: {method: quadratic}
+      split: {method: split}
+      polynomial: {method: polynomial}
       default: {}
     corrections:
       none: {method: quadratic, correction: none}

@@ -1,6 +1,5 @@
 """The SDHCAL paper's study: many energy methods and corrections on the same hits and clusters."""
 
-import logging
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +30,7 @@ class Variant(Data):
     correction: CorrectionMethod | None = None
     wheel_gaps: bool = True
     leakage: bool = True
+    miscalibrated: bool = False
 
 
 class MethodComparison(Study, CalibratedProcessor):
@@ -40,15 +40,21 @@ class MethodComparison(Study, CalibratedProcessor):
     """
 
     real: str | None = Input("Cluster", "Showers", "The clusters of the real particle flow.")
-    perfect: str | None = Input("Cluster", None, "Those from PerfectClusterer.")
+    perfect: str | None = Input("Cluster", None, "The clusters of the perfect particle flow, from PerfectClusterer.")
     methods: dict[str, Variant] = Parameter(
         ...,
-        "By name, with any of calibration, method, model, correction, wheel_gaps and leakage. Compared to the first.",
+        "The curves by name, each with any of calibration, method, model, correction, wheel_gaps, leakage and "
+        "miscalibrated. They are compared to the first.",
         min_length=1,
     )
-    corrections: dict[str, Variant] = Parameter({}, "A second such set, for the real particle flow alone.")
-    builder: dict[str, Any] = Parameter({}, "Parameters of the PFOBuilder, where they are not its defaults.")
-    charged: str | None = Input("ReconstructedParticle", "ChargedParticles", "For the PFOBuilder.", constant="charged")
+    corrections: dict[str, Variant] = Parameter(
+        {},
+        "A second set of curves like `methods` may use any correction, and is drawn for the real particle flow alone.",
+    )
+    builder: dict[str, Any] = Parameter({}, "The PFOBuilder takes these parameters in place of its defaults.")
+    charged: str | None = Input(
+        "ReconstructedParticle", "ChargedParticles", "The PFOBuilder takes these charged particles.", constant="charged"
+    )
     max_ecal_fraction: float = Parameter(0.1, "Hits are counted in events with at most this in the ECAL.", ge=0, le=1)
 
     def __init__(self, name: str | None = None, /, **settings: Any) -> None:
@@ -57,13 +63,26 @@ class MethodComparison(Study, CalibratedProcessor):
         if not flows:
             raise SteeringError(f"{self.name} needs the clusters of a real or a perfect particle flow")
         wanted = {Series("methods", flow, name): variant for flow in flows for name, variant in self.methods.items()}
-        wanted |= {Series("corrections", next(iter(flows)), name): each for name, each in self.corrections.items()}
+        # A sample without inclined showers gives a calibration without `power`, which then has no curve.
+        fitted = {
+            name: each
+            for name, each in self.corrections.items()
+            if each.correction != "power" or each.calibration or self.constants.power
+        }
+        wanted |= {Series("corrections", next(iter(flows)), name): each for name, each in fitted.items()}
         self._chains = {series: self._chain(series, flows[series.flow], each) for series, each in wanted.items()}
 
     def _chain(self, series: Series, clusters: str, variant: Variant) -> list[Processor]:
         name = "/".join([self.name, *series])
-        common = {"detector": self.detector, "calorimeters": self.calorimeters}
-        common["calibration"] = variant.calibration or self.calibration  # type: ignore[assignment]
+        common: dict[str, Any] = {"detector": self.detector, "calorimeters": self.calorimeters}
+        common["calibration"] = variant.calibration or self.calibration
+        meant = self.miscalibrated or variant.miscalibrated
+        # In that group, a correction that the calibration was not made for is the purpose.
+        estimate = {
+            "method": variant.method,
+            "model": variant.model,
+            "miscalibrated": meant or series.group == "corrections",
+        }
         corrected, measured = f"{name}/corrected", f"{name}/clusters"
         correction = {"method": variant.correction, "wheel_gaps": variant.wheel_gaps, "leakage": variant.leakage}
         try:
@@ -72,10 +91,8 @@ class MethodComparison(Study, CalibratedProcessor):
             first = error.errors()[0]
             raise SteeringError(f"{self.name}.builder: {first['loc'][0]}: {first['msg'].lower()}") from None
         return [
-            AngularCorrection(name, input=clusters, output=corrected, **correction, **common),
-            EnergyEstimator(
-                name, input=corrected, output=measured, method=variant.method, model=variant.model, **common
-            ),
+            AngularCorrection(name, input=clusters, output=corrected, miscalibrated=meant, **correction, **common),
+            EnergyEstimator(name, input=corrected, output=measured, **estimate, **common),
             builder,
         ]
 
@@ -91,10 +108,8 @@ class MethodComparison(Study, CalibratedProcessor):
 
     def init(self) -> None:
         super().init()
-        for series, chain in self._chains.items():
+        for chain in self._chains.values():
             for step in chain:
-                # To use a correction that a calibration was not made for is the purpose here.
-                step.log.setLevel(logging.ERROR if series.group == "corrections" else logging.NOTSET)
                 step.job = self.job
                 step.init()
 
@@ -113,6 +128,8 @@ class MethodComparison(Study, CalibratedProcessor):
         return energies
 
     def collect(self, batch: Batch) -> dict[str, Any]:
+        if any(not (each.calibration or each.miscalibrated) for each in self.corrections.values()):
+            self.check_calibration(batch)  # their estimators let any mismatch pass
         part = super().collect(batch)
         if self.is_semi_digital:
             hits = self.hits(batch)

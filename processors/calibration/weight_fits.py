@@ -18,6 +18,8 @@ COUNT_SPREADS = np.array([0.15, 0.2, 0.35])  # of ln N1, ln N2 and ln N3 at one 
 MIN_WEIGHT = 0.2  # of a hit's nominal energy: no hit may count for nothing
 HADRON_KNEE, PHOTON_KNEE = 2.0, 0.5  # GeV
 TAIL = 3.0  # showers this many σ off do not set the response
+PER_REGION = 50  # showers in the barrel and in the endcaps, to fit their ratio
+PER_WEIGHT = 20  # showers that bear on a weight, to fit it
 
 
 def hadron_sigma(energy: np.ndarray) -> np.ndarray:
@@ -75,18 +77,29 @@ def fit_weights(what: str, terms: np.ndarray, target: np.ndarray, sigma: np.ndar
     return Fit(fit.values[:-1], fit.errors[:-1], pulls)
 
 
-def fit_response(signal: np.ndarray, showers: Showers, sigma: np.ndarray, knee: float) -> tuple[Response, Record]:
+def has_both_regions(showers: Showers) -> bool:
+    return bool(min(np.sum(showers.endcap_share > 0.5), np.sum(showers.endcap_share < 0.5)) >= PER_REGION)
+
+
+def sets_the_scale(showers: Showers) -> np.ndarray:
+    """Showers of a gun inside the calorimeter lose nothing before it, so they set the scale only if they must."""
+    return showers.from_tracker | (showers.from_tracker.mean() < 0.25)
+
+
+def fit_response(
+    signal: np.ndarray, showers: Showers, sigma: np.ndarray, knee: float, endcap: float | None
+) -> tuple[Response, Record]:
     """Least squares would pull the result towards the middle of the spectrum. This makes it right on average at
-    each true energy and in each region: the residuals must not correlate with a few functions of those."""
+    each true energy and in each region: the residuals must not correlate with a few functions of those.
+    An `endcap` factor that is given is held fixed."""
     energy, share = showers.energy, showers.endcap_share
-    has_both_regions = min(np.count_nonzero(share > 0.5), np.count_nonzero(share < 0.5)) >= 50
-    names = ["scale", "power", "offset"] + ["endcap"] * bool(has_both_regions)
+    names = ["scale", "power", "offset"] + ["endcap"] * (endcap is None)
     shapes = np.column_stack([energy, energy * np.log(energy), energy / (energy + knee), energy * share])
     shapes = np.linalg.qr(shapes[:, : len(names)] / sigma[:, None])[0]
     values, *bounds = np.array([[1, 1, 0.1, 1], [0.1, 0.9, 0, 0.5], [10, 1.1, knee, 2]])[:, : len(names)]
 
     def response(values: np.ndarray) -> Response:
-        return Response(knee=knee, **dict(zip(names, values, strict=True)))
+        return Response.model_validate({"knee": knee, "endcap": endcap} | dict(zip(names, values, strict=True)))
 
     def pulls(values: np.ndarray, core: np.ndarray) -> np.ndarray:
         return core * (response(values)(signal, share) - energy) / sigma
@@ -102,17 +115,22 @@ def fit_response(signal: np.ndarray, showers: Showers, sigma: np.ndarray, knee: 
 
 
 def fit_density(
-    showers: Showers, counts: np.ndarray, nominal: np.ndarray, probe: Probe, ecal_weights: np.ndarray | None
+    showers: Showers,
+    counts: np.ndarray,
+    nominal: np.ndarray,
+    probe: Probe,
+    start: np.ndarray,
+    fixed_ecal: bool,
+    endcap: float | None,
 ) -> tuple[Density, Record]:
-    """`nominal` has a typical weight for each of TERMS. `ecal_weights`, if given, are held fixed."""
+    """`nominal` has a typical weight for each of TERMS. Weights that are not fitted keep their values in `start`."""
     terms = np.column_stack(
         [with_counts(showers.densities, counts).reshape(len(showers), -1), showers.nominal[:, MUON]]
     )
-    values, sigma = np.append(np.repeat(nominal, KNOTS), 1.0), hadron_sigma(showers.energy)
-    lower, errors = MIN_WEIGHT * values, np.zeros(len(values))
-    free = np.count_nonzero(terms, axis=0) >= 20  # the others stay nominal
-    if ecal_weights is not None:
-        values[: ecal_weights.size], free[: ecal_weights.size] = ecal_weights.ravel(), False
+    values, errors, sigma = start.copy(), np.zeros(len(start)), hadron_sigma(showers.energy)
+    lower = MIN_WEIGHT * np.append(np.repeat(nominal, KNOTS), 1.0)
+    free = np.count_nonzero(terms, axis=0) >= PER_WEIGHT
+    free[: 2 * KNOTS] &= not fixed_ecal
     target = showers.available - terms[:, ~free] @ values[~free]
     fit = fit_weights("density", terms[:, free], target, sigma, lower[free])
     values[free], errors[free] = fit.values, fit.errors
@@ -120,17 +138,16 @@ def fit_density(
     def arranged(values: np.ndarray) -> Record:
         return dict(zip(TERMS, values[:-1].reshape(-1, KNOTS).tolist(), strict=True)) | {"muon_energy": values[-1]}
 
-    # Showers of a gun inside the calorimeter lose nothing before it, so they set the scale only if they must.
-    usual = showers.from_tracker | (showers.from_tracker.mean() < 0.25)
-    response, response_errors = fit_response((terms @ values)[usual], showers[usual], sigma[usual], HADRON_KNEE)
+    usual = sets_the_scale(showers)
+    response, response_errors = fit_response((terms @ values)[usual], showers[usual], sigma[usual], HADRON_KNEE, endcap)
     density = Density(ecal=probe.ecal, hcal=probe.hcal, response=response, **arranged(values))
     return density, summary(fit, arranged(errors) | response_errors)
 
 
-def fit_photons(showers: Showers) -> tuple[Photons, Record]:
+def fit_photons(showers: Showers, endcap: float | None) -> tuple[Photons, Record]:
     terms, sigma = np.column_stack([showers.nominal[:, ECAL], showers.ecal_hits]), photon_sigma(showers.energy)
     hcal, names = showers.nominal[:, HCAL], ("ecal_energy", "ecal_hits")
     fit = fit_weights("photon", terms, showers.energy - hcal, sigma, np.array([MIN_WEIGHT, 0]))
-    response, response_errors = fit_response(terms @ fit.values + hcal, showers, sigma, PHOTON_KNEE)
+    response, response_errors = fit_response(terms @ fit.values + hcal, showers, sigma, PHOTON_KNEE, endcap)
     photons = Photons(response=response, **dict(zip(names, fit.values, strict=True)))
     return photons, summary(fit, dict(zip(names, fit.errors, strict=True)) | response_errors)

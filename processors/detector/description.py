@@ -2,12 +2,12 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, Self, get_args
+from typing import Annotated, Literal, Self, get_args
 
 import numpy as np
 import pydantic
 
-from pipeline import Collection, DataFile, Processor, SteeringError
+from pipeline import Collection, DataFile, InputError, Processor, SteeringError
 from pipeline.events.batch import Origin
 from pipeline.events.cellid import BitField, bit_field
 from pipeline.steering.yaml_file import load_model
@@ -15,6 +15,8 @@ from pipeline.steering.yaml_file import load_model
 CalorimeterName = Literal["ecal", "hcal", "muon", "lumical", "lhcal"]
 CALORIMETERS: tuple[CalorimeterName, ...] = get_args(CalorimeterName)
 ECAL, HCAL, MUON, LUMICAL, LHCAL = range(5)
+Length = Annotated[float, pydantic.Field(ge=-1e9, le=1e9)]  # in mm; bounded, so that depths stay finite
+_MAX_STAVES = 4096
 
 
 class Data(pydantic.BaseModel):
@@ -39,7 +41,7 @@ class Part(Data):
     encoding: str
     stave_angle: Progression = Progression()
     layers: Progression | None = None
-    scale: dict[int, float] = {0: 1.0}
+    scale: dict[int, pydantic.PositiveFloat] = pydantic.Field({0: 1.0}, min_length=1)
 
     def encoding_of(self, hits: Collection) -> str:
         """The file's own encoding, where it has one."""
@@ -55,6 +57,8 @@ class Part(Data):
         """A table of frames, and each hit's row in it. A frame holds the axes of cell x, cell y and the normal."""
         staves = self.decode(hits, "stave") if self.stave_angle.step else np.zeros(len(hits), np.int64)
         first = staves.min(initial=0)
+        if int(staves.max(initial=0)) - int(first) > _MAX_STAVES:
+            raise InputError(f"the cell IDs of {hits.name} span over {_MAX_STAVES} staves; is their encoding right?")
         angle = np.radians(self.stave_angle.at(np.arange(first, staves.max(initial=0) + 1)))
         # Rounded, so that a stave along an axis has exact zeros.
         cos, sin, zero = np.cos(angle).round(15), np.sin(angle).round(15), np.zeros_like(angle)
@@ -104,20 +108,25 @@ class Stack(Data):
 
 
 class Calorimeter(Data):
-    barrel_radius: float = 1e9
-    endcap_z: float
-    outer_radius: float = 1e9  # where its barrel ends
-    outer_z: float = 1e9  # and its endcap
+    barrel_radius: Length = 1e9
+    endcap_z: Length
+    outer_radius: Length = 1e9  # where its barrel ends
+    outer_z: Length = 1e9  # and its endcap
     gaps_z: list[float] = []  # |z| of the dead planes between its barrel's wheels
     sides: int = pydantic.Field(1, ge=1, le=64)
     first_side_angle: float = 0.0
     cell_size: float = pydantic.Field(gt=0)
-    level_energies: tuple[float, float, float] | None = None
-    mip_deposit: pydantic.PositiveFloat = (
-        1.525e-4  # of a minimum-ionising particle in a cell; this is 0.5 mm of silicon
-    )
+    level_energies: tuple[pydantic.PositiveFloat, pydantic.PositiveFloat, pydantic.PositiveFloat] | None = None
+    # What a minimum-ionising particle leaves in a cell. The default is for 0.5 mm of silicon.
+    mip_deposit: pydantic.PositiveFloat = 1.525e-4
     parts: list[Part]
     stack: Stack | None = None
+
+    @pydantic.model_validator(mode="after")
+    def _has_no_idle_key(self) -> Self:
+        if self.level_energies and any(part.gap_hits or part.scale != {0: 1.0} for part in self.parts):
+            raise ValueError("`scale` and `gap_hits` have no effect where there are level_energies")
+        return self
 
     @property
     def mip_energy(self) -> float:
@@ -156,6 +165,12 @@ class Detector(Data):
     tracker: Tracker | None = None
     calorimeters: dict[CalorimeterName, Calorimeter]
 
+    @pydantic.model_validator(mode="after")
+    def _has_levels_only_in_the_hcal(self) -> Self:
+        if any(own.level_energies for name, own in self.calorimeters.items() if name != "hcal"):
+            raise ValueError("only the hcal can have level_energies")
+        return self
+
     def calorimeter(self, name: CalorimeterName) -> Calorimeter:
         if name not in self.calorimeters:
             raise SteeringError(f"the detector {self.name} has no {name}; it has {', '.join(self.calorimeters)}")
@@ -180,7 +195,9 @@ class Detector(Data):
 
 
 class DetectorProcessor(Processor):
-    detector: Path = DataFile("detectors", "ILD_l2_v02", "The detector description.", constant="detector")
+    detector: Path = DataFile(
+        "detectors", "ILD_l2_v02", "The description of the detector is this file.", constant="detector"
+    )
 
     @cached_property
     def geometry(self) -> Detector:

@@ -8,6 +8,7 @@ import numpy as np
 from pipeline import Batch, Collection, EventError, Parameter, Port, kernel
 from pipeline.events.offsets import owner_of
 from pipeline.events.pool import Pool
+from processors.detector.checks import check_digitized
 from processors.detector.description import CALORIMETERS, CalorimeterName, DetectorProcessor, Part
 
 MM_PER_NS = 299.792458
@@ -57,7 +58,7 @@ class HitProcessor(DetectorProcessor):
     """A processor that reads the digitised hits of the detector's calorimeters."""
 
     calorimeters: list[CalorimeterName] | None = Parameter(
-        None, "The calorimeters whose hits are used; null is all.", min_length=1, constant="calorimeters"
+        None, "The calorimeters whose hits are used; null is all of them.", min_length=1, constant="calorimeters"
     )
 
     @cached_property
@@ -96,6 +97,9 @@ class HitProcessor(DetectorProcessor):
         if len(pool) and max(position.max(), -position.min()) > MAX_DISTANCE:
             event = owner_of(pool.offsets, int(np.abs(position).max(axis=1).argmax()))
             raise EventError(event, f"a calorimeter hit lies over {MAX_DISTANCE / 1000:g} m from the origin")
+        for source, hits in zip(self.sources, pool.parts, strict=True):
+            if source.name == source.part.hits:  # gap hits lie in no cell
+                check_digitized(self.geometry, source.calorimeter, source.part, hits)
         front = self.geometry.front
         return Hits(
             pool.offsets,

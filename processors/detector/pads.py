@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from pipeline import Collection, EventError, SteeringError
+from pipeline import Collection, EventError, InputError, SteeringError
 from pipeline.events.cellid import bit_field
 from processors.detector.description import Detector
 
 X, Y, LAYER = range(3)  # the columns of a table of cells
 _TOLERANCE = 0.5  # mm
+_MAX_PADS = 4096  # along a side
 
 
 class PadGrid:
@@ -15,6 +16,9 @@ class PadGrid:
 
     def __init__(self, detector: Detector, pad_size: float) -> None:
         hcal, stack = detector.calorimeter("hcal"), detector.stack
+        # It may come from a file's metadata, and sizes the tables that kernels index.
+        if not (isinstance(pad_size, int | float) and stack.width / _MAX_PADS <= pad_size <= 100 * stack.width):
+            raise InputError(f"a stack of {stack.width:g} mm cannot have pads of the size {pad_size!r}")
         self.pad_size, self.layers, self.sensors = pad_size, stack.layers, stack.sensors(hcal.endcap_z)
         self._half_width = stack.width / 2
         self.reach = int(np.ceil(self._half_width / pad_size - 1e-6))  # x and y run from -reach to reach - 1

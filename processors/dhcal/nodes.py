@@ -3,14 +3,13 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-import yaml
 
 from pipeline import Batch, kernel
 from pipeline.events.offsets import owners
 from processors.clustering.clusters import Members
+from processors.detector.content import SETTINGS, record_of
 from processors.detector.hits import HitProcessor
 from processors.detector.pads import LAYER, PadGrid, X, Y
-from processors.digitization.simulated import SETTINGS
 from processors.tables import full, root_of
 
 
@@ -59,10 +58,7 @@ def readout_of(processor: HitProcessor, batch: Batch) -> dict[str, Any]:
     """The stack, and the settings of the digitiser that made its hits, where they are recorded."""
     geometry = processor.geometry
     stack, hcal = geometry.stack, geometry.calorimeter("hcal")
-    texts = batch.collection(hcal.parts[0].hits).metadata.get(SETTINGS)
-    settings: dict[str, Any] = batch.derive(
-        ("readout", *(texts or ())), lambda: yaml.safe_load(texts[0]) if texts else {}
-    )
+    settings = record_of(batch.collection(hcal.parts[0].hits), SETTINGS) or {}
     return {"detector": geometry.name, "stack": stack.model_dump(), "pad_size": hcal.cell_size} | settings
 
 

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from pipeline import Batch, Collection, Parameter, Port
+from pipeline import Batch, Collection, Parameter, SteeringError
 from pipeline.events.collection import ENCODING
 from pipeline.events.offsets import owners
-from processors.detector.description import DetectorProcessor
 from processors.detector.pads import LAYER, PadGrid
 from processors.digitization import simulated
 from processors.digitization.avalanches import TIME, Response, U, V
 from processors.digitization.steps import avalanches_in, check_steps, read_cells
+from processors.digitization.window import SLOT, SLOTS, Losses, check_window
 
 # Crossings are found as the Digitizer finds them. No charge is measured, so any distribution of it will do.
 _CROSSINGS = Response(
@@ -26,7 +26,7 @@ _CROSSINGS = Response(
 )
 
 
-class DigitalReadout(DetectorProcessor):
+class DigitalReadout(simulated.CalorimeterDigitizer):
     """Turns the steps in a stack's gas into pads of any size that are on or off, with 1 as their energy.
 
     A crossing is seen with some chance, and then fires the pads under a square around it. The chance and the square
@@ -35,26 +35,28 @@ class DigitalReadout(DetectorProcessor):
     """
 
     detector = "RPWELL_DHCAL"  # type: ignore[assignment]
-    pad_size: float = Parameter(10.0, "Side of a pad.", unit="mm", ge=5, le=200, constant="pad_size")
-    efficiency: float = Parameter(0.98, "Share of layers that see a muon.", ge=0.3, le=1, constant="efficiency")
-    multiplicity: float = Parameter(1.1, "Mean pads in its node there.", ge=1, le=4, constant="multiplicity")
-    delta_ray_pads: float = Parameter(0.09, "The share of pads that delta rays add at 1 cm; goes as 1/√size.", ge=0)
-    delta_ray_cover: float = Parameter(0.16, "The share of missed muons that a delta ray makes up for.", ge=0, le=0.25)
-    window: float = Parameter(150.0, "Later crossings are not read out.", unit="ns", gt=0)
-
-    def inputs(self) -> list[Port]:
-        return simulated.input_ports(self.geometry.calorimeter("hcal").parts)
-
-    def outputs(self) -> list[Port]:
-        return simulated.output_ports([part.hits for part in self.geometry.calorimeter("hcal").parts])
+    pad_size: float = Parameter(10.0, "A pad's side has this length.", unit="mm", ge=5, le=200, constant="pad_size")
+    efficiency: float = Parameter(0.98, "This share of the layers sees a muon.", ge=0.3, le=1, constant="efficiency")
+    multiplicity: float = Parameter(
+        1.1, "A muon that a layer sees fires this many touching pads on average.", ge=1, le=4, constant="multiplicity"
+    )
+    delta_ray_pads: float = Parameter(
+        0.09, "Delta rays add this share of pads at a size of 1 cm; it goes as 1/√size.", ge=0
+    )
+    delta_ray_cover: float = Parameter(0.16, "A delta ray makes up for this share of the missed muons.", ge=0, le=0.25)
+    window: float = Parameter(150.0, "Crossings later than this are not read out.", unit="ns", gt=0)
+    max_lost_share: float = Parameter(
+        0.5, "It is an error if the window cuts a burst with more than this share of an event's crossings.", gt=0, le=1
+    )
 
     def init(self) -> None:
-        self._grid, self._part = PadGrid(self.geometry, self.pad_size), self.geometry.calorimeter("hcal").parts[0]
-        self._record = simulated.settings_record(self)
+        self.require_levels(True)
+        self._hcal = self.geometry.calorimeter("hcal")
+        self._grid, self._part = PadGrid(self.geometry, self.pad_size), self.parts[0]
         self._response = _CROSSINGS._replace(efficiency=1 - (1 - self.efficiency) / (1 - self.delta_ray_cover))
         least = 1 + self.delta_ray_pads * np.sqrt(10 / self.pad_size)
         if self.multiplicity < round(least, 2):
-            self.log.warning("%s: delta rays alone give muons a multiplicity of %.2f", self.name, least)
+            raise SteeringError(f"multiplicity must be at least {least:.2f}, which delta rays alone give these pads")
         # A square of side s covers (1 + s / pad_size)² pads on average.
         self._half_side = self.pad_size * (np.sqrt(max(self.multiplicity / least, 1)) - 1) / 2
 
@@ -67,13 +69,23 @@ class DigitalReadout(DetectorProcessor):
         point, corner = np.nonzero(np.column_stack([np.ones(len(points), bool), wide, tall, wide & tall]))
         return low[point] + corners[corner], point
 
+    def _check_window(self, events: np.ndarray, times: np.ndarray, size: int) -> None:
+        """Each crossing stands for the nominal energy of a hit."""
+        losses, late, energy = Losses.none(size), times >= self.window, self._hcal.mip_energy
+        losses.total[:], losses.hits[:] = energy * np.bincount(events, minlength=size), np.bincount(events, late, size)
+        np.add.at(losses.slots, (events[late], (times[late] // SLOT % SLOTS).astype(int)), energy)
+        check_window(losses, self.max_lost_share, f"window of {self.window:g} ns", is_front=True)
+
     def process(self, batch: Batch) -> dict[str, Collection]:
         part, grid, hits = self._part, self._grid, batch.collection(self._part.sim_hits)
         check_steps(batch, [part])
         cells = read_cells(part, hits)
         grid.check(hits)
-        per_hit, avalanches = avalanches_in(batch, part, cells, self._response, batch.random_keys(part.sim_hits))
+        self.check_description(batch)
+        keys = batch.random_keys(part.sim_hits)
+        per_hit, avalanches = avalanches_in(batch, part, cells, self._response, keys, self._hcal.cell_size)
         seen = np.flatnonzero(avalanches[:, TIME] < self.window)
+        self._check_window(owners(per_hit[hits.offsets]), avalanches[:, TIME], len(batch))
         sources, times = owners(per_hit)[seen], avalanches[seen, TIME]
         points = cells.position[sources].astype(float)
         points[:, :2] += avalanches[:, U : V + 1][seen]
@@ -91,4 +103,4 @@ class DigitalReadout(DetectorProcessor):
             "type": simulated.hit_type("hcal", part, pads[:, LAYER] - 1),
         }
         made = simulated.hits_and_links(batch, part, part.hits, offsets, columns, sources[point[order[earliest]]])
-        return made | {part.hits: made[part.hits].replace({}, self._record | {ENCODING: [part.encoding]})}
+        return made | {part.hits: made[part.hits].replace({}, self.record | {ENCODING: [part.encoding]})}

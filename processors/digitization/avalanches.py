@@ -46,7 +46,8 @@ class Response(NamedTuple):
 
 
 @kernel
-def _local_steps(steps: Steps, cells: Cells, hit: int, local: np.ndarray) -> None:
+def _local_steps(steps: Steps, cells: Cells, hit: int, reach: float, local: np.ndarray) -> int:
+    """Fill `local`, and return -1 or the row of a step that lies farther than `reach` from its cell."""
     frame = cells.frame[hit]
     for place in range(steps.offsets[hit + 1] - steps.offsets[hit]):
         row = steps.rows[steps.offsets[hit] + place]
@@ -54,11 +55,14 @@ def _local_steps(steps: Steps, cells: Cells, hit: int, local: np.ndarray) -> Non
         dx = np.float64(steps.x[row]) - cells.position[hit, 0]
         dy = np.float64(steps.y[row]) - cells.position[hit, 1]
         dz = np.float64(steps.z[row]) - cells.position[hit, 2]
+        if not dx * dx + dy * dy + dz * dz <= reach * reach:
+            return int(row)
         for axis in range(3):
             along = cells.frames[frame, axis, 0] * dx + cells.frames[frame, axis, 1] * dy
             local[place, axis] = along + cells.frames[frame, axis, 2] * dz
         local[place, LENGTH], local[place, TIME] = steps.length[row], steps.time[row]
         local[place, CHARGE] = steps.pdg[row]  # held here until the charge is drawn
+    return -1
 
 
 @kernel
@@ -142,19 +146,24 @@ def _keep_separate(local: np.ndarray, count: int, separation: float, found: np.n
 
 @kernel
 def find_avalanches(
-    steps: Steps, cells: Cells, response: Response, keys: np.ndarray, local: np.ndarray, found: np.ndarray
-) -> np.ndarray:
-    """Fill `found` with avalanches and return their offsets per simulated hit. `local` holds one hit's steps."""
+    steps: Steps, cells: Cells, response: Response, reach: float, keys: np.ndarray, local: np.ndarray, found: np.ndarray
+) -> tuple[np.ndarray, int]:
+    """Fill `found` with avalanches and return their offsets per simulated hit. `local` holds one hit's steps.
+
+    It stops at a step beyond `reach` of its cell, and returns that one's row too, or else -1.
+    """
     offsets = np.empty(len(steps.offsets), np.int64)
     offsets[0] = 0
     for event in range(len(keys)):
         stream = keys[event : event + 1]
         for hit in range(cells.offsets[event], cells.offsets[event + 1]):
             count = steps.offsets[hit + 1] - steps.offsets[hit]
-            _local_steps(steps, cells, hit, local)
+            stray = _local_steps(steps, cells, hit, reach, local)
+            if stray >= 0:
+                return offsets, stray
             if response.link_steps and count > 1:
                 count = _link(local, count, response.centred)
             count = _full_crossings(local, count, response)
             _draw_charges(local, count, response, stream)
             offsets[hit + 1] = _keep_separate(local, count, response.min_separation, found, offsets[hit])
-    return offsets
+    return offsets, -1

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pipeline import Batch, Collection, EventError, Parameter, Port, SteeringError
-from processors.detector.description import DetectorProcessor, Part
+from pipeline import Batch, Collection, EventError, Parameter, SteeringError
+from processors.detector.description import Part
 from processors.digitization import simulated
 from processors.digitization.avalanches import Cells, Response
 from processors.digitization.pads import DX, DY, SOURCE, TABLE_STEPS, Chambers, Pads, Plane, fire_pads, share_table
@@ -13,43 +13,41 @@ from processors.digitization.timing import smear
 _PLANE_SIDE = 1024  # pads; ILD's largest chamber has 311
 
 
-class Digitizer(DetectorProcessor):
+class Digitizer(simulated.CalorimeterDigitizer):
     """Turns the steps in the HCAL's RPCs into pads with a threshold level 1, 2 or 3 as their energy.
 
     The defaults are ILD's settings of SimDigital. Each pad links to the simulated hit that gave it most charge.
     """
 
-    thresholds: tuple[float, float, float] = Parameter((0.114, 6.12, 16.83), "Charges of levels 1 to 3.", unit="pC")
-    efficiency: float = Parameter(0.95, "Chance that a crossing makes an avalanche.", ge=0, le=1)
-    polya_mean: float = Parameter(5.55942, "Mean charge of an avalanche.", unit="pC", gt=0)
-    polya_scale: float = Parameter(2.42211, "Scale of the charge's gamma distribution.", unit="pC", gt=0)
+    thresholds: tuple[float, float, float] = Parameter(
+        (0.114, 6.12, 16.83), "A pad needs these charges for the levels 1, 2 and 3.", unit="pC"
+    )
+    efficiency: float = Parameter(0.95, "A crossing makes an avalanche with this chance.", ge=0, le=1)
+    polya_mean: float = Parameter(5.55942, "An avalanche has this mean charge.", unit="pC", gt=0)
+    polya_scale: float = Parameter(2.42211, "The charge's gamma distribution has this scale.", unit="pC", gt=0)
     gas_gap: float = Parameter(1.2, "Steps longer than this make more charge.", unit="mm", gt=0)
     angle_power: float = Parameter(0.65, "The charge grows as (length / gas_gap) to this power.", ge=0)
     link_steps: bool = Parameter(True, "Join the steps of one crossing.")
     centred_step: float = Parameter(1.2e-7, "A step this near the mid-plane is never joined.", unit="mm", ge=0)
-    min_step_length: float = Parameter(0.001, "Shorter steps are dropped.", unit="mm", ge=0)
+    min_step_length: float = Parameter(0.001, "Steps shorter than this are dropped.", unit="mm", ge=0)
     max_off_plane: float = Parameter(0.0005, "A full crossing is centred this near the mid-plane.", unit="mm", ge=0)
     min_separation: float = Parameter(0.5, "An avalanche screens smaller ones this near.", unit="mm", ge=0)
-    spread_depth: float = Parameter(0.221368, "Distance of the charge from the pads.", unit="mm", gt=0)
-    pad_pitch: float = Parameter(10.0, "Pitch in the charge shares; ILD's differs from its cells'.", unit="mm", gt=0)
-    pad_gap: float = Parameter(0.408, "Dead space between pads.", unit="mm", ge=0)
+    spread_depth: float = Parameter(0.221368, "The charge lies this far from the pads.", unit="mm", gt=0)
+    pad_pitch: float = Parameter(
+        10.0, "The charge is shared as if pads had this pitch; ILD's differs from its cell size.", unit="mm", gt=0
+    )
+    pad_gap: float = Parameter(0.408, "The dead space between pads is this wide.", unit="mm", ge=0)
     spread_range: int = Parameter(6, "Charge spreads this many pads each way.", ge=0, le=12)
     time_resolution: float | None = Parameter(
-        None, "Gaussian smearing of each pad's time.", unit="ns", ge=0, constant="time_resolution"
+        None, "Each pad's time is smeared by a Gaussian of this width.", unit="ns", ge=0, constant="time_resolution"
     )
-
-    def inputs(self) -> list[Port]:
-        return simulated.input_ports(self.geometry.calorimeter("hcal").parts)
-
-    def outputs(self) -> list[Port]:
-        return simulated.output_ports([part.hits for part in self.geometry.calorimeter("hcal").parts])
 
     def init(self) -> None:
         if not 0 < self.thresholds[0] < self.thresholds[1] < self.thresholds[2]:
             raise SteeringError(f"thresholds must be positive and rising, not {list(self.thresholds)}")
         if self.pad_gap >= self.pad_pitch:
             raise SteeringError("pad_gap must be smaller than pad_pitch")
-        self._record = simulated.settings_record(self)
+        self.require_levels(True)
         self._hcal = self.geometry.calorimeter("hcal")
         spreading = self.spread_range, self.pad_pitch, self.pad_gap, self.spread_depth
         self._shares = share_table(self._hcal.cell_size, *spreading)
@@ -70,10 +68,11 @@ class Digitizer(DetectorProcessor):
     def process(self, batch: Batch) -> dict[str, Collection]:
         made: dict[str, Collection] = {}
         keys = batch.random_keys(*(part.sim_hits for part in self._hcal.parts))
+        self.check_description(batch)
         check_steps(batch, self._hcal.parts)
         for part in self._hcal.parts:
             made |= self._digitize(batch, part, keys)
-            made[part.hits] = made[part.hits].replace({}, self._record)
+            made[part.hits] = made[part.hits].replace({}, self.record)
         return made
 
     def _digitize(self, batch: Batch, part: Part, keys: np.ndarray) -> dict[str, Collection]:
@@ -81,7 +80,7 @@ class Digitizer(DetectorProcessor):
         cells = read_cells(part, hits)
         layers = part.decode(hits, "layer")
         self._check_layers(part, hits, cells, layers)
-        per_hit, avalanches = avalanches_in(batch, part, cells, self._response, keys)
+        per_hit, avalanches = avalanches_in(batch, part, cells, self._response, keys, self._hcal.cell_size)
 
         x, y = part.bit_field(hits, "x"), part.bit_field(hits, "y")
         chamber = hits["cellID"] & ~(x.mask | y.mask)

@@ -1,16 +1,19 @@
 """What the digitisers share: reading simulated hits and labelling the hits that they make."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-import yaml
 
-from pipeline import Batch, Collection, EventError, Port, Processor
+from pipeline import Batch, Collection, EventError, Input, Port, SteeringError
+from pipeline.events.batch import Origin
 from pipeline.events.collection import ENCODING
-from processors.detector.description import CalorimeterName, Part
+from processors.detector.checks import check_hits
+from processors.detector.content import DESCRIPTION, SETTINGS, as_text, calorimeter_content
+from processors.detector.description import CalorimeterName, DetectorProcessor, Part
+from processors.detector.field import check_field
 
-SETTINGS = "DigitizerSettings"  # in the metadata of digitised hits, where a calibration looks for them
 NO_DETAILS = "run ddsim with --enableDetailedShowerMode"
 # The digits of iLCSoft's CalorimeterHitType: type and calorimeter, and the layout.
 _CALORIMETER_CODES = {"ecal": 10, "hcal": 21, "muon": 32, "lumical": 40, "lhcal": 51}
@@ -28,10 +31,6 @@ def input_ports(parts: list[Part]) -> list[Port]:
 
 def links_name(hits: str) -> str:
     return f"{hits}Links"
-
-
-def output_ports(names: list[str]) -> list[Port]:
-    return [Port(n, "CalorimeterHit") for n in names] + [Port(links_name(n), "CaloHitSimCaloHitLink") for n in names]
 
 
 def contribution_rows(batch: Batch, part: Part) -> np.ndarray:
@@ -61,7 +60,53 @@ def hits_and_links(
     return {name: hits, links_name(name): Collection.of("CaloHitSimCaloHitLink", offsets, ends)}
 
 
-def settings_record(digitizer: Processor) -> dict[str, list[str]]:
-    """Metadata with the settings that decide which hits there are, and their energies."""
-    settings = digitizer.settings.model_dump(mode="json", exclude={"detector", "calorimeter", "time_resolution"})
-    return {SETTINGS: [yaml.safe_dump(settings, default_flow_style=True, sort_keys=False, width=10_000).strip()]}
+class CalorimeterDigitizer(DetectorProcessor):
+    """Digitises one calorimeter, after checking the description against the events, and notes how in its hits."""
+
+    particles: str | None = Input(
+        "MCParticle", "MCParticles", "The description's field is checked against these particles' paths.", optional=True
+    )
+    calorimeter: CalorimeterName = "hcal"
+    _field_is_confirmed = False  # in this run, whose particles then need not be read
+
+    def begin_run(self, number: int, origin: Origin) -> None:
+        self._field_is_confirmed = False
+
+    @property
+    def parts(self) -> list[Part]:
+        return self.geometry.calorimeter(self.calorimeter).parts
+
+    def inputs(self) -> list[Port]:
+        return input_ports(self.parts) + super().inputs()
+
+    def outputs(self) -> list[Port]:
+        names = [name for part in self.parts for name in (part.hits, part.gap_hits) if name]
+        return [Port(n, "CalorimeterHit") for n in names] + [
+            Port(links_name(n), "CaloHitSimCaloHitLink") for n in names
+        ]
+
+    def require_levels(self, wanted: bool) -> None:
+        """Otherwise levels would be read as GeV, or GeV as levels."""
+        if bool(self.geometry.calorimeter(self.calorimeter).level_energies) != wanted:
+            made, has = ("threshold levels", "has no") if wanted else ("energies in GeV", "has")
+            raise SteeringError(
+                f"it makes {made}, but the {self.calorimeter} of {self.geometry.name} {has} level_energies"
+            )
+
+    def check_description(self, batch: Batch) -> None:
+        for part in self.parts:
+            check_hits(self.geometry, self.calorimeter, part, batch.collection(part.sim_hits))
+        if self.particles and self.particles in batch and not self._field_is_confirmed:
+            particles = batch.collection(self.particles)
+            key = "field", self.detector, self.particles
+            self._field_is_confirmed = batch.derive(key, lambda: check_field(particles, self.geometry))
+
+    @cached_property
+    def record(self) -> dict[str, list[str]]:
+        """Metadata with what decides which hits there are, and their energies."""
+        idle = {"detector", "calorimeter", "particles", "time_resolution", "max_lost_share"}
+        content = calorimeter_content(self.geometry.calorimeter(self.calorimeter)) | {"field": self.geometry.field}
+        return {
+            SETTINGS: [as_text(self.settings.model_dump(mode="json", exclude=idle))],
+            DESCRIPTION: [as_text(content)],
+        }

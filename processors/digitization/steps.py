@@ -8,6 +8,13 @@ from processors.digitization.avalanches import CHARGE, Cells, Response, Steps, f
 from processors.digitization.simulated import NO_DETAILS, contribution_rows, contributions_name
 
 _BY_CHANCE = 2  # this many steps of an event may have no length, though no others have one
+_REACH = 3.0  # cell sizes from its cell's centre, beyond which a step is damaged
+_MAX_LENGTH = 100_000.0  # mm
+
+
+def _bad_step(steps: Collection, row: int, problem: str) -> EventError:
+    event = steps.events[row]
+    return EventError(event, f"step {row - steps.offsets[event]} of {steps.name} {problem}")
 
 
 def check_steps(batch: Batch, parts: list[Part]) -> None:
@@ -31,7 +38,7 @@ def read_cells(part: Part, hits: Collection) -> Cells:
 
 
 def avalanches_in(
-    batch: Batch, part: Part, cells: Cells, response: Response, keys: np.ndarray
+    batch: Batch, part: Part, cells: Cells, response: Response, keys: np.ndarray, cell_size: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """The offsets of each simulated hit's avalanches, and the table that holds them."""
     contributions = batch.collection(contributions_name(part))
@@ -46,7 +53,13 @@ def avalanches_in(
         contributions.finite("time"),
         contributions["PDG"],
     )
+    if (wrong := (steps.length < 0) | (steps.length > _MAX_LENGTH)).any():
+        raise _bad_step(contributions, int(wrong.argmax()), f"is {steps.length[wrong.argmax()]:g} mm long")
     avalanches = np.empty((len(steps.rows), CHARGE + 1))
     scratch = np.empty((np.diff(steps.offsets).max(initial=0), CHARGE + 1))
-    offsets = find_avalanches(steps, cells, response, keys, scratch, avalanches)
+    offsets, stray = find_avalanches(steps, cells, response, _REACH * cell_size, keys, scratch, avalanches)
+    if stray >= 0:
+        raise _bad_step(
+            contributions, stray, f"lies at ({x[stray]:g}, {y[stray]:g}, {z[stray]:g}) mm, outside its cell"
+        )
     return offsets, avalanches[: offsets[-1]]

@@ -7,6 +7,7 @@ import numpy as np
 
 from pipeline import Batch, Collection, Input, Output, Parameter, SteeringError, kernel
 from processors.clustering.clusters import COUNTS, Members, read_members, with_shapes
+from processors.detector.content import as_text
 from processors.detector.hits import HitProcessor, Hits
 from processors.energy.calibration import CalibratedProcessor, CorrectionMethod, Power
 
@@ -106,18 +107,33 @@ class AngularCorrection(CalibratedProcessor):
     (1/cos α)^p, and more if it lies near a gap between wheels or near the back. `none` only counts.
     """
 
-    input: str = Input("Cluster", "Showers", "The clusters.")
-    output: str = Output("Cluster", "CorrectedShowers", "The same, with the shape parameters N1, N2 and N3.")
-    method: CorrectionMethod | None = Parameter(None, "The correction; null is the one the calibration was made with.")
+    input: str = Input("Cluster", "Showers", "The clusters whose hits are counted.")
+    output: str = Output("Cluster", "CorrectedShowers", "The input's clusters, with shape parameters N1, N2 and N3.")
+    method: CorrectionMethod | None = Parameter(
+        None, "The correction of the counts; null is the one that the calibration was made with."
+    )
     wheel_gaps: bool = Parameter(True, "With `power`, make up for the dead planes between the barrel's wheels.")
     leakage: bool = Parameter(True, "With `power`, make up for what leaves through the back.")
     max_angle: float = Parameter(
-        MAX_ANGLE, "Larger angles, which only stray hits have, count as this.", unit="deg", gt=0, lt=90
+        MAX_ANGLE, "Larger angles of incidence, which only stray hits have, count as this.", unit="deg", gt=0, lt=90
     )
 
     def init(self) -> None:
         self._method, self._power = self.method or self.constants.correction, None
+        changed = ["wheel_gaps"] * (not self.wheel_gaps) + ["leakage"] * (not self.leakage)
+        if changed and self._method != "power":
+            raise SteeringError(f"{changed[0]} has no effect with the method {self._method}, only with power")
+        changed += ["max_angle"] * (self.max_angle != MAX_ANGLE)
+        if not self.is_semi_digital:
+            if idle := changed + ["method"] * (self.method not in (None, "none")):
+                raise SteeringError(f"{idle[0]} has no effect, since {self.geometry.name} has no semi-digital HCAL")
+            return
+        if changed and self._method == "none":
+            raise SteeringError("max_angle has no effect with the method none")
+        # A calibration is fitted to a whole correction, so the EnergyEstimator must be able to tell an altered one.
+        self._label = ", ".join([self._method, *(f"{key} = {as_text(getattr(self, key))}" for key in changed)])
         if self._method == "power":
+            self.check_calibration()
             if not (power := self.constants.power):
                 raise SteeringError(f"the calibration {self.calibration.stem} has no constants for the method power")
             weights = {
@@ -130,8 +146,10 @@ class AngularCorrection(CalibratedProcessor):
         clusters = batch.collection(self.input)
         if not self.is_semi_digital:
             return {self.output: clusters}
+        if self._power:
+            self.check_calibration(batch)
         crossings = find_crossings(self, batch, read_members(self, batch, self.input), self.max_angle)
         weights = crossings.paper if self._method == "paper" else None
         counts = crossings.counts(len(clusters), power_weights(crossings, self._power) if self._power else weights)
         corrected = with_shapes(clusters, dict(zip(COUNTS, counts.T, strict=True)))
-        return {self.output: corrected.replace({}, {CORRECTION: [self._method]})}
+        return {self.output: corrected.replace({}, {CORRECTION: [self._label]})}

@@ -1,23 +1,23 @@
 """A calibration file, and the base of the processors that apply one."""
 
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 import pydantic
-import yaml
 
 from pipeline import Batch, DataFile
 from pipeline.steering.yaml_file import load_model
+from processors.detector.content import Record, geometry_by_name
 from processors.detector.description import Data
+from processors.detector.fitted import FittedProcessor, content_of, digitizer_settings, mismatches
 from processors.detector.hits import HitProcessor
-from processors.digitization.simulated import SETTINGS
 from processors.energy.density import Density, Photons
 from processors.energy.formulas import Formulas
 
 Method = Literal["linear", "quadratic", "split", "polynomial", "density"]
 CorrectionMethod = Literal["none", "paper", "power"]
-Settings = dict[str, dict[str, Any]]  # of each calorimeter's digitiser
+CALIBRATED = ("ecal", "hcal", "muon")  # the energy in the other calorimeters is added as it is
 
 
 class EcalScales(Data):
@@ -39,10 +39,11 @@ class Calibration(Data):
     """Only `ecal` is needed for a detector without a semi-digital HCAL."""
 
     detector: str | None = None
-    digitizers: Settings = pydantic.Field(default_factory=dict)
-    method: Method = "linear"
+    geometry: dict[str, Any] | None = None
+    digitizers: dict[str, dict[str, Any]] = pydantic.Field(default_factory=dict)  # their settings, by calorimeter
+    method: Method | None = None
     correction: CorrectionMethod = "none"
-    ecal: EcalScales
+    ecal: EcalScales | None = None
     power: Power | None = None
     formulas: Formulas | None = None
     density: Density | None = None
@@ -53,32 +54,34 @@ class Calibration(Data):
     def _holds_its_correction(self) -> Self:
         if self.correction == "power" and not self.power:
             raise ValueError("the correction 'power' needs the section 'power'")
+        if (self.formulas or self.density) and "correction" not in self.model_fields_set:
+            raise ValueError("'correction' is missing: it must say which counts the constants were fitted to")
         return self
 
-
-_parsed = cache(yaml.safe_load)
-
-
-def digitizer_settings(processor: HitProcessor, batch: Batch) -> Settings:
-    """Those of the ECAL and HCAL, where the hits say how they were made."""
-    return {
-        source.calorimeter: _parsed(texts[0])
-        for source in processor.sources
-        if source.calorimeter in ("ecal", "hcal") and (texts := batch.collection(source.name).metadata.get(SETTINGS))
-    }
+    def mismatches(self, used: Record, detector: str) -> list[str]:
+        """How a job with this content and name of its detector differs from what the calibration records."""
+        geometry = self.geometry or (geometry_by_name(self.detector) if self.detector else None)
+        found = mismatches({"geometry": geometry, "digitizers": self.digitizers}, used)
+        if not geometry and self.detector not in (None, detector):
+            found.insert(0, f"the detector {self.detector}, not {detector}")
+        return found
 
 
-def differences(fitted: Settings, used: Settings) -> list[str]:
-    return [
-        f"the {calorimeter} digitiser's {key} = {value}, not {used[calorimeter][key]}"
-        for calorimeter, settings in fitted.items()
-        for key, value in settings.items()
-        if used.get(calorimeter, {}).get(key, value) != value
-    ]
+def calibrated_content(processor: HitProcessor, batch: Batch | None = None) -> Record:
+    """The part of a job's content that a calibration depends on."""
+    content = content_of(processor, batch, CALIBRATED)
+    del content["geometry"]["tracker"]
+    for name in content["geometry"].keys() & CALIBRATED:
+        del content["geometry"][name]["mip_deposit"]
+    return content
 
 
-class CalibratedProcessor(HitProcessor):
-    calibration: Path = DataFile("calibrations", "ild", "The fitted constants.", constant="calibration")
+class CalibratedProcessor(FittedProcessor):
+    calibration: Path = DataFile(
+        "calibrations", "ild", "The calibration file, with the fitted constants.", constant="calibration"
+    )
+
+    _accepted: object = None  # the digitisers and the correction that last passed the check
 
     @cached_property
     def constants(self) -> Calibration:
@@ -88,3 +91,21 @@ class CalibratedProcessor(HitProcessor):
     def is_semi_digital(self) -> bool:
         hcal = self.geometry.calorimeters.get("hcal")
         return bool(hcal and hcal.level_energies)
+
+    def check_calibration(self, batch: Batch | None = None, correction: str | None = None) -> None:
+        """Refuse it if it was made for another description, other hits than the batch's, or another `correction`."""
+        if (case := (None if batch is None else digitizer_settings(self, batch), correction)) == self._accepted:
+            return
+        constants, used = self.constants, calibrated_content(self, batch)
+        found = constants.mismatches(used, self.geometry.name)
+        settings: Record = {}
+        if not found and not self.is_semi_digital and (constants.formulas or constants.density):
+            found.append("a semi-digital HCAL, but the description has no level_energies")
+        if correction not in (None, constants.correction):
+            found.append(f"the correction {constants.correction}, not {correction}")
+            settings["Calibration.correction"] = correction
+        refit = None  # the Calibrator fits only a semi-digital HCAL, and only whole corrections
+        if self.is_semi_digital and correction in (None, *get_args(CorrectionMethod)):
+            refit = "sdhcal-calibrate" if self.geometry.calorimeter("hcal").stack else "calibrate"
+        self.refuse(f"the calibration {self.calibration.stem}", found, refit, used["digitizers"], settings)
+        self._accepted = case

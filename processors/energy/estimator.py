@@ -1,6 +1,6 @@
 """Giving clusters their energy."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from processors.clustering.clusters import COUNTS, Members, read_members, shapes
 from processors.detector.description import CALORIMETERS, ECAL, HCAL, MUON
 from processors.detector.hits import Hits
 from processors.energy.angular import CORRECTION
-from processors.energy.calibration import CalibratedProcessor, Method, differences, digitizer_settings
+from processors.energy.calibration import CalibratedProcessor, Method
 from processors.energy.density import Density, Photons, Response, Tally, density_sums, tally, with_counts
 from processors.neural.inference import ModelProcessor
 from processors.particles import PHOTON
@@ -43,31 +43,44 @@ class EnergyEstimator(CalibratedProcessor, ModelProcessor):
     `network` runs `model` on each cluster of a test-beam stack, and needs no calibration.
     """
 
-    input: str = Input("Cluster", "CorrectedShowers", "The clusters.")
-    output: str = Output("Cluster", "Clusters", "The same, with their energies in all and by calorimeter.")
-    method: EstimatorMethod | None = Parameter(None, "For hadrons in a gaseous HCAL; null is the calibration's choice.")
+    input: str = Input("Cluster", "CorrectedShowers", "The clusters whose energies are estimated.")
+    output: str = Output("Cluster", "Clusters", "The input's clusters, with their energies in all and by calorimeter.")
+    method: EstimatorMethod | None = Parameter(
+        None, "The method for hadrons in a semi-digital HCAL; null is the one that the calibration names."
+    )
 
     def init(self) -> None:
-        self._method = self.method or self.constants.method
-        self._mismatches: tuple[str, ...] = ()  # each is logged once by the process that meets it
-        held = self.constants.density if self._method == "density" else self.constants.formulas
-        if self._method == "network":
+        if self.method == "network":
             if not self.model:
                 raise SteeringError("the method network needs `model`")
             self.load_model(self.model)
             if not self.predictor.model.design.has_energy:
                 raise SteeringError(f"the model {self.model.stem} gives no energy")
-        elif self.is_semi_digital and not held:
-            raise SteeringError(f"the calibration {self.calibration.stem} has no constants for {self._method}")
+            return
+        if self.model or self.device != "cpu":
+            raise SteeringError(
+                "`model` and `device` have no effect unless `method` is network; set that, or unset them"
+            )
+        self.check_calibration()
+        constants, name = self.constants, f"the calibration {self.calibration.stem}"
+        if not constants.ecal and any(source.calorimeter == "ecal" for source in self.sources):
+            raise SteeringError(f"{name} has no constants for an ECAL")
+        if not self.is_semi_digital:
+            if self.method:
+                raise SteeringError(f"method has no effect, since {self.geometry.name} has no semi-digital HCAL")
+        elif not (method := self.method or constants.method):
+            raise SteeringError(f"{name} has no `method`; add it there, or give --set {self.name}.method=...")
+        elif not (constants.density if method == "density" else constants.formulas):
+            raise SteeringError(f"{name} has no constants for {method}")
 
     def process(self, batch: Batch) -> dict[str, Collection]:
         clusters, hits, members = batch.collection(self.input), self.hits(batch), read_members(self, batch, self.input)
-        if self._method == "network":
+        if self.method == "network":
             energies = np.zeros((len(clusters), len(CALORIMETERS)))
             energies[:, HCAL] = self.predict(batch, members, clusters.events).energy
         else:
-            self._report_mismatches(batch)
-            energies = self._calibrated(clusters, hits, members, self._method)
+            self.check_calibration(batch, self._correction(clusters))
+            energies = self._calibrated(clusters, hits, members, self.method or self.constants.method)
         columns = {
             "energy": energies.sum(axis=1),
             "subdetectorEnergies.offsets": np.arange(len(clusters) + 1) * len(CALORIMETERS),
@@ -75,7 +88,15 @@ class EnergyEstimator(CalibratedProcessor, ModelProcessor):
         }
         return {self.output: clusters.replace(columns, {"subdetectorNames": list(CALORIMETERS)})}
 
-    def _calibrated(self, clusters: Collection, hits: Hits, members: Members, method: Method) -> np.ndarray:
+    def _correction(self, clusters: Collection) -> str | None:
+        """The one behind the clusters' counts; None if that is unknown or does not matter."""
+        if not self.is_semi_digital or not len(clusters):
+            return None
+        if COUNTS[0] not in shapes_of(clusters):
+            return "none"
+        return next(iter(clusters.metadata.get(CORRECTION, ())), None)
+
+    def _calibrated(self, clusters: Collection, hits: Hits, members: Members, method: Method | None) -> np.ndarray:
         """Each cluster's energy, by calorimeter."""
         constants, is_photon, shapes = self.constants, clusters["type"] == PHOTON, shapes_of(clusters)
         sums = tally(hits, members, self.geometry.front.endcap_z)
@@ -83,27 +104,14 @@ class EnergyEstimator(CalibratedProcessor, ModelProcessor):
             sums = sums._replace(counts=np.column_stack([shapes[name] for name in COUNTS]).astype(float))
 
         energies = sums.nominal.copy()
-        energies[:, ECAL] *= np.where(is_photon, constants.ecal.electromagnetic, constants.ecal.hadronic)
+        if constants.ecal:
+            energies[:, ECAL] *= np.where(is_photon, constants.ecal.electromagnetic, constants.ecal.hadronic)
         if self.is_semi_digital and method == "density" and constants.density:
             rows = np.flatnonzero(~is_photon)
             energies[rows, : MUON + 1] = _hadron_energies(hits, members, sums, rows, constants.density)
-        elif self.is_semi_digital and method != "density" and constants.formulas:
+        elif self.is_semi_digital and method and method != "density" and constants.formulas:
             energies[:, HCAL] = constants.formulas.energy(method, sums.counts)
         if constants.photons:
             rows = np.flatnonzero(is_photon)
             energies[rows, : HCAL + 1] = _photon_energies(sums, rows, constants.photons)
         return energies
-
-    def _report_mismatches(self, batch: Batch) -> None:
-        found = differences(self.constants.digitizers, digitizer_settings(self, batch))
-        if self.constants.detector not in (None, self.geometry.name):
-            found = [f"the detector {self.constants.detector}, not {self.geometry.name}"]
-        correction = batch.collection(self.input).metadata.get(CORRECTION, [self.constants.correction])[0]
-        if correction != self.constants.correction:
-            found.append(f"the correction {self.constants.correction}, not {correction}")
-        for mismatch in (text for text in found if text not in self._mismatches):
-            self._mismatches += (mismatch,)
-            self.log.warning("%s: the calibration %s was made for %s", self.name, self.calibration.stem, mismatch)
-
-    def end(self) -> dict[str, Any]:
-        return {"the calibration was made for": "; ".join(self._mismatches)} if self._mismatches else {}

@@ -7,7 +7,7 @@ import numpy as np
 
 from pipeline import Batch, Collection, DataFile, Input, Output, Parameter
 from processors.clustering.clusters import Members, read_members
-from processors.detector.hits import HitProcessor
+from processors.detector.fitted import FittedProcessor
 from processors.dhcal.nodes import readout_of, showers_of
 from processors.neural.features import clouds_of
 from processors.neural.settings import require_torch, settings_file
@@ -17,11 +17,13 @@ if TYPE_CHECKING:
     from processors.neural.predictor import Prediction
 
 
-class ModelProcessor(HitProcessor):
+class ModelProcessor(FittedProcessor):
     """A processor that can run a model from `ShowerTrainer` on clusters."""
 
-    model: Path | None = DataFile("models", None, "A model from dhcal-train.", constant="model")
-    device: Literal["cpu", "cuda"] = Parameter("cpu", "Where it runs; cuda needs a job of one process.")
+    model: Path | None = DataFile(
+        "models", None, "The model to run: a shipped one, or one from dhcal-train.", constant="model"
+    )
+    device: Literal["cpu", "cuda"] = Parameter("cpu", "Where the model runs; cuda needs a job of one process.")
 
     def companions(self, path: Path) -> list[Path]:
         return [settings_file(path)] if path == self.model and settings_file(path).is_file() else []
@@ -35,7 +37,12 @@ class ModelProcessor(HitProcessor):
 
     def predict(self, batch: Batch, members: Members, events: np.ndarray) -> Prediction:
         if len(batch):
-            self.predictor.model.check_readout(self._model_name, readout_of(self, batch))
+            readout = readout_of(self, batch)
+            found, kind = (
+                self.predictor.model.mismatches(readout),
+                "SemiDigital" if "thresholds" in readout else "Digital",
+            )
+            self.refuse(f"the model {self._model_name}", found, "dhcal-train", {"hcal": readout}, {"readout": kind})
         grid, showers = showers_of(self, batch, members)
         return self.predictor(clouds_of(showers, grid, events))
 
@@ -48,9 +55,11 @@ class ShowerNetwork(ModelProcessor):
     """
 
     detector = "RPWELL_DHCAL"  # type: ignore[assignment]
-    model: Path = DataFile("models", "dhcal-joint", "A shipped model, or one from dhcal-train.", constant="model")
-    clusters: str = Input("Cluster", "Showers", "The clusters.")
-    pfos: str = Output("ReconstructedParticle", "PFOs", "One for each cluster.")
+    model: Path = DataFile(
+        "models", "dhcal-joint", "The model to run: a shipped one, or one from dhcal-train.", constant="model"
+    )
+    clusters: str = Input("Cluster", "Showers", "The clusters that the model is run on.")
+    pfos: str = Output("ReconstructedParticle", "PFOs", "The PFOs to make, one for each cluster.")
 
     def init(self) -> None:
         self.load_model(self.model)

@@ -8,8 +8,9 @@ from typing import Any, Literal, Self
 import numpy as np
 import pydantic
 
-from pipeline import InputError, SteeringError
+from pipeline import SteeringError
 from pipeline.steering.yaml_file import load_model
+from processors.detector.content import differences
 from processors.detector.description import Data
 
 Architecture = Literal["deepsets", "attention", "counting", "density"]
@@ -61,13 +62,11 @@ class Model(Data):
     weights_sha256: str
     record: dict[str, Any]  # for people: the data, the schedule and the results on test events
 
-    def check_readout(self, name: str, readout: dict[str, Any]) -> None:
-        own = self.readout
-        if differing := [key for key in own | readout if own.get(key) != readout.get(key)]:
-            key = differing[0]
-            values = f"{key} = {own.get(key, 'none')}, but these hits have {readout.get(key, 'no record of it')}"
-            difference = "other layers than this detector has" if key == "stack" else values
-            raise InputError(f"the model {name} was trained for {difference}; train one with dhcal-train")
+    def mismatches(self, readout: dict[str, Any]) -> list[str]:
+        """How hits with this readout differ from those that it was trained on. The detector's name does not count."""
+        return list(
+            map(str, differences({key: own for key, own in self.readout.items() if key != "detector"}, readout))
+        )
 
 
 def settings_file(weights: Path) -> Path:

@@ -22,6 +22,7 @@ digitizers:
     spread_depth: 0.221368
     spread_range: 6
     thresholds: [0.114, 6.12, 16.83]
+  muon: {threshold: 4.409e-4, saturation: 0.03527, time_window: null, pair_energy: 0.0}
 method: density
 correction: power
 ecal: {electromagnetic: 0.9658673, hadronic: 0.9928741}

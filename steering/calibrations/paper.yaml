@@ -3,8 +3,10 @@
 detector: ILD_l2_v02
 digitizers:
   hcal: {thresholds: [0.114, 6.12, 16.83], efficiency: 0.95, polya_mean: 5.55942, polya_scale: 2.42211,
-         angle_power: 0.65, spread_depth: 0.221368, pad_pitch: 10.0, pad_gap: 0.408, min_separation: 0.5}
-  ecal: {threshold: 7.625e-5}
+         angle_power: 0.65, spread_depth: 0.221368, pad_pitch: 10.0, pad_gap: 0.408, min_separation: 0.5,
+         gas_gap: 1.2, link_steps: true, centred_step: 1.2e-7, min_step_length: 0.001, max_off_plane: 0.0005,
+         spread_range: 6}
+  ecal: {threshold: 7.625e-5, saturation: 0.38125, time_window: [-10, 100], pair_energy: 3.6e-9}
 method: split
 correction: paper
 ecal: {electromagnetic: 1.0, hadronic: 1.20499}

@@ -19,13 +19,6 @@ digitizers:
     thresholds: [0.114, 6.12, 16.83]
 method: density
 correction: none
-ecal: {electromagnetic: 0.9658673, hadronic: 0.9928741}
-power:
-  exponents: [0.453381, 0.2787832, -0.3196096]
-  gap_weight: 0.7403508
-  gap_width: 60.0
-  leakage_weight: 1.313971
-  leakage_depth: 150.0
 formulas:
   range:
     energies: [0.6412454, 72.02658]
@@ -64,10 +57,6 @@ density:
   N3: [0.1950274, 0.05261994, 0.05261994, 0.4731992]
   muon_energy: 1.0
   response: {scale: 0.790172, power: 1.059864, offset: 1.361643, knee: 2.0, endcap: 1.0}
-photons:
-  ecal_energy: 0.8885903
-  ecal_hits: 0.00140695
-  response: {scale: 1.027913, power: 1.004618, offset: 3.480045e-17, knee: 0.5, endcap: 0.9743956}
 record:
   data:
     description: Geant4 (QGSP_BERT), π⁻ of 0.5 to 72 GeV along the prototype's axis
@@ -78,7 +67,7 @@ record:
     photons: 0
   cut_flow: {events: 3491, isolated hadron showers with |cos θ| ≤ 1: 3481, 'of PDG code 211, with HCAL hits': 3481, at most 2 % of the energy in the ECAL: 3481,
     at most 100 % of the hits in the outer 145 mm: 3481}
-  kept_from_ild: [ecal.hadronic, ecal.electromagnetic, photons, density's ECAL weights]
+  kept_from_ild: [density's ECAL weights]
   fits:
     linear:
       showers: 3481

@@ -6,6 +6,7 @@ import shutil
 import awkward as ak
 import numpy as np
 import pytest
+import yaml
 from matplotlib.image import imread
 from pyarrow import parquet
 
@@ -42,6 +43,21 @@ def test_the_comparison_gives_what_a_job_for_each_method_gives(tmp_path):
     assert "<b>" not in page
     assert page.count('src="data:image/png') == page.count("<img") >= 3
     assert not re.search(r'(src|href)="(?!data:|#)', page)
+
+
+def test_every_curve_of_the_comparison_uses_the_given_calibration(tmp_path):
+    """It has no `power`, as after a fit to showers at one angle."""
+    content = yaml.safe_load(locate("paper", shipped="calibrations").read_text())
+    content["ecal"]["electromagnetic"], means = 2.0, []
+    (tmp_path / "mine.yaml").write_text(yaml.safe_dump(content))
+    for name, calibration in ("paper", "paper"), ("mine", str(tmp_path / "mine.yaml")):
+        settings = few_events("Comparison") | {"calibration": calibration}
+        Pipeline("compare", settings).run(EXAMPLE, output=tmp_path / f"{name}.html")
+        rows = [row for row in json.loads((tmp_path / f"{name}.json").read_text()) if row["group"] == "methods"]
+        means.append({(r["flow"], r["method"]): r["value"] for r in rows if r["quantity"] == "Mean90 (GeV)"})
+    assert len(means[0]) == 10
+    # Photons carry a quarter of the 91 GeV.
+    assert all(means[1][curve] - mean == pytest.approx(23, abs=6) for curve, mean in means[0].items())
 
 
 def test_performance_writes_csv_with_an_error_for_every_figure(tmp_path):

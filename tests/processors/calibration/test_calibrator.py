@@ -1,3 +1,4 @@
+import awkward as ak
 import numpy as np
 import pytest
 import yaml
@@ -56,8 +57,22 @@ def test_the_papers_strict_selection(shared, tmp_path):
     assert np.abs(pulls).max() < 3
 
 
-def test_a_refit_for_other_thresholds_restores_the_energy_and_any_split_gives_it(shared, tmp_path):
-    kaons, changed = sample(shared, "k0l_calibration"), {"HcalDigi.thresholds": [0.114, 3, 9]}
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"EcalDigi.threshold": 0.0002}, "ecal.hadronic cannot be kept .* threshold = 7.625e-05, not 0.0002"),
+        ({"HcalDigi.thresholds": [0.114, 3, 9]}, "power cannot be kept .* needs 100 hadrons at angles"),
+    ],
+)
+def test_what_the_sample_cannot_fit_is_not_copied_from_other_settings(shared, tmp_path, settings, message):
+    with pytest.raises(InputError, match=message):
+        Pipeline("calibrate", settings).run(
+            sample(shared, "k0l_calibration"), output=tmp_path / "f.yaml", max_events=300
+        )
+
+
+def test_a_refit_in_the_barrel_for_other_thresholds_restores_the_energy_and_any_split_gives_it(shared, tmp_path):
+    kaons, changed = sample(shared, "k0l_barrel"), {"HcalDigi.thresholds": [0.114, 3, 9]}
     files = [tmp_path / "one.yaml", tmp_path / "two.yaml"]
     for jobs, file in enumerate(files, 1):
         Pipeline("calibrate", changed).run(kaons, output=file, jobs=jobs)
@@ -65,15 +80,15 @@ def test_a_refit_for_other_thresholds_restores_the_energy_and_any_split_gives_it
     fitted = yaml.safe_load(files[0].read_text())
     assert fitted["digitizers"]["hcal"]["thresholds"] == [0.114, 3, 9]
     assert fitted["record"]["data"]["files"] == [kaons.name]
-    assert {"power", "photons", "ecal.hadronic"} < set(fitted["record"]["kept_from_ild"])
-    assert fitted["ecal"] == SHIPPED.ecal.model_dump()
+    assert set(fitted["record"]["kept_from_ild"]) == {"ecal.electromagnetic", "photons", "density.response.endcap"}
+    assert fitted["density"]["response"]["endcap"] == SHIPPED.density.response.endcap
 
-    def mean_energy(**settings):
-        results = Pipeline("ild-perfect", changed | settings).run(sample(shared, "k0l_20gev"), "PFOs").report.results
-        return results["Summary"]["mean energy per event (GeV)"], "Energy" in results
+    def mean_energies(settings):
+        """In the barrel and in the endcaps."""
+        outcome = Pipeline("ild-perfect", settings).run(sample(shared, "k0l_20gev"), ["PFOs", "MCParticles"])
+        energy, momentum = ak.sum(outcome["PFOs"].energy, axis=1), outcome["MCParticles"][:, 0].momentum
+        return np.array([ak.mean(energy[abs(momentum.z) < 14]), ak.mean(energy[abs(momentum.z) > 16])])
 
-    (before, warned), (after, still_warned) = mean_energy(), mean_energy(calibration=str(files[0]))
-    usual, _ = mean_energy(**{"HcalDigi.thresholds": [0.114, 6.12, 16.83]})
-    assert (warned, still_warned) == (True, False)
-    assert before > 1.05 * usual
-    assert after == pytest.approx(usual, rel=0.035)
+    usual = mean_energies({})
+    assert mean_energies(changed | {"miscalibrated": True}).mean() > 1.05 * usual.mean()
+    assert mean_energies(changed | {"calibration": str(files[0])}) == pytest.approx(usual, rel=0.035)

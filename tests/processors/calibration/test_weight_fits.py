@@ -57,7 +57,7 @@ def test_the_response_is_right_at_each_true_energy_and_in_each_region(rng):
     signal = np.interp(energy / np.where(endcap, 0.95, 1), known(grid, 0 * grid), grid)
     signal = rng.gamma(energy / 0.2, signal * 0.2 / energy)
     showers = showers_of(energy, endcap_share=endcap.astype(float))
-    response, _ = weight_fits.fit_response(signal, showers, weight_fits.hadron_sigma(energy), 2)
+    response, _ = weight_fits.fit_response(signal, showers, weight_fits.hadron_sigma(energy), 2, None)
     assert response.endcap == pytest.approx(0.95, abs=0.005)
     ratio = response(signal, showers.endcap_share) / energy
     for low, high, tolerance in (1, 3, 0.015), (3, 10, 0.01), (10, 30, 0.005), (30, 100, 0.005):
@@ -74,10 +74,10 @@ def test_density_weights_come_back_with_neutrons_among_the_showers(rng):
     energy = visible + np.select([pdg == 2112, pdg == -2112], [0.94, -0.94])
     showers = showers_of(energy, densities=sums, nominal=energies, pdg=pdg, mass=np.full(SIZE, 0.94))
     counts = sums[:, 2:].sum(axis=2)
-    density, _ = weight_fits.fit_density(showers, counts, nominal, PROBE, None)
+    density, _ = weight_fits.fit_density(showers, counts, nominal, PROBE, np.full(21, 0.02), False, 1.0)
     assert density.weights == pytest.approx(weights, rel=1e-3)
     assert density.muon_energy == pytest.approx(1.5, rel=1e-3)
-    held, _ = weight_fits.fit_density(showers, counts, nominal, PROBE, np.full((2, 4), 0.02))
+    held, _ = weight_fits.fit_density(showers, counts, nominal, PROBE, np.full(21, 0.02), True, 1.0)
     assert (held.weights[:2] == 0.02).all()
 
 
@@ -85,6 +85,7 @@ def test_photon_weights_come_back(rng):
     nominal, hits = np.zeros((SIZE, 5)), rng.uniform(5, 500, SIZE)
     nominal[:, 0], nominal[:, 1] = hits * rng.uniform(0.01, 0.04, SIZE), rng.exponential(0.05, SIZE)
     showers = showers_of(np.ones(SIZE), nominal=nominal, ecal_hits=hits)
-    photons, _ = weight_fits.fit_photons(replace(showers, energy=0.9 * nominal[:, 0] + 0.002 * hits + nominal[:, 1]))
+    showers = replace(showers, energy=0.9 * nominal[:, 0] + 0.002 * hits + nominal[:, 1])
+    photons, _ = weight_fits.fit_photons(showers, 1.0)
     assert (photons.ecal_energy, photons.ecal_hits) == pytest.approx((0.9, 0.002))
     assert photons.response(np.array([0.3, 10]), np.zeros(2)) == pytest.approx([0.3, 10], rel=1e-3)

@@ -3,7 +3,7 @@ import pytest
 from scipy import ndimage
 from toys import DHCAL, read, run, stack_hits
 
-from pipeline import Batch, Collection, InputError, Pipeline
+from pipeline import Batch, Collection, InputError, Pipeline, SteeringError
 from processors.detector.description import DetectorProcessor
 from processors.dhcal.clusterers import NodeClusterer
 from processors.dhcal.readout import DigitalReadout
@@ -88,3 +88,24 @@ def test_about_two_thirds_of_showers_start_in_ten_layers():
     assert max(kept.endpoint.z) <= 1277
     assert len(kept) == sum(read(DHCAL)["MCParticles"].endpoint.z[:, 0] <= 1277)
     assert len(kept) / 160 == pytest.approx(0.66, abs=0.11)
+
+
+def test_a_multiplicity_below_that_of_delta_rays_is_refused():
+    with pytest.raises(SteeringError, match=r"multiplicity must be at least 1\.09"):
+        DigitalReadout(multiplicity=1.0).init()
+
+
+def test_showers_after_the_window_are_refused():
+    events, name = read(DHCAL), "SimCalorimeterHitsContributions"
+    stored = {key: events.stored(key) for key in events.store.types}
+    late = Batch.of(stored | {name: stored[name].replace({"time": stored[name]["time"] + 200})})
+    with pytest.raises(InputError, match="the window of 150 ns cuts"):
+        run(late, DigitalReadout())
+
+
+@pytest.mark.parametrize("size", ["-1000", "0", "1.0e-9", "1.0e+30", ".nan", "wide"])
+def test_a_wild_pad_size_in_a_file_reaches_no_kernel(size):
+    hits = stack_hits([(0, 0, 1)]).collection("DigitalHits")
+    events = Batch.of({"DigitalHits": hits.replace({}, {"DigitizerSettings": [f"{{pad_size: {size}}}"]})})
+    with pytest.raises(InputError, match="cannot have pads of the size"):
+        run(events, NodeClusterer(detector="RPWELL_DHCAL"))

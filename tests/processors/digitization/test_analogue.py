@@ -12,7 +12,7 @@ def digitize(cells, **settings):
     """A cell is (layer, y, z, deposits); a deposit is (MIPs, time)."""
     layer, y, z = np.array([cell[:3] for cell in cells]).T
     hits = {
-        "cellID": cell_ids(BARREL, len(y), stave=1, module=3, layer=layer.astype(int), cellX=np.arange(len(y))),
+        "cellID": cell_ids(BARREL, len(y), stave=1, module=3, layer=layer.astype(int), wafer=np.arange(len(y))),
         "position": np.column_stack([1811.5 + 6 * layer, y, z]),
     }
     mips, time = np.array([deposit for cell in cells for deposit in cell[3]]).T

@@ -124,11 +124,18 @@ def test_a_plain_ddsim_file_gives_other_hits_with_another_seed():
         ({"stepLength": np.zeros(6)}, "no lengths; run ddsim with --enableDetailedShowerMode"),
         ({"stepPosition": np.zeros((6, 3))}, "no positions; run ddsim with --enableDetailedShowerMode"),
         ({"time": np.array([9, 9, 9, np.nan, 9, 9])}, r"event 1\).*Contributions.time holds the non-finite value nan"),
+        ({"stepPosition": np.full((6, 3), 1e19)}, r"step 0 of HCalEndcapRPCHitsContributions lies at \(1e\+19"),
+        ({"stepLength": np.array([1, 1, 1, 1, 1e38, 1])}, r"event 1\).*step 1 of .* is 1e\+38 mm long"),
     ],
 )
 def test_useless_steps_are_refused(broken, message):
     with pytest.raises(InputError, match=message):
         run(crossings([[(5, 5, [(0, 0, 0, 0.4, 9)] * 3)]] * 2, **broken), Digitizer())
+
+
+def test_a_file_with_wild_steps_is_refused(shared):
+    with pytest.raises(InputError, match=r"entry 0 .*step \d+ of HCal.* lies at \(1e\+19, .* outside its cell"):
+        Pipeline("ild-digitize").run(shared / "data/cases/wild_steps.edm4hep.root", collect="EventHeader")
 
 
 def test_an_event_whose_only_step_has_no_length_is_ordinary():

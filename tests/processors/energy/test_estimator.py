@@ -93,7 +93,8 @@ def test_a_hadron_in_the_ecal_alone_and_one_that_leaks(shower):
 
 def test_an_hcal_alone_and_without_the_correction(shower):
     made = shower(calorimeters=["hcal"]).barrel([(2400, 0, 900)] * 4)
-    cluster = made.run((EnergyEstimator, {"input": "Showers", "calibration": "paper", "method": "linear"}))
+    settings = {"input": "Showers", "calibration": "paper", "method": "linear", "miscalibrated": True}
+    cluster = made.run((EnergyEstimator, settings))
     assert cluster["energy"] == pytest.approx([4 * 0.0367023])
     assert made.energy() > 0
 
@@ -105,7 +106,6 @@ def test_an_analogue_hcal_needs_only_the_ecal_scales(shower, tmp_path):
     (tmp_path / "scales.yaml").write_text("ecal: {electromagnetic: 1, hadronic: 2}")
     made = shower(detector=tmp_path / "analogue.yaml").barrel((2400, 0, 900), 1.5).add(ECAL, (1900, 0, 700), 1)
     assert made.energy(calibration=tmp_path / "scales.yaml") == pytest.approx(3.5)
-    assert made.energy() == pytest.approx(2.5, abs=0.3)
 
 
 def test_a_method_that_the_calibration_lacks_is_refused(shower):
@@ -113,16 +113,8 @@ def test_a_method_that_the_calibration_lacks_is_refused(shower):
         shower().barrel((2400, 0, 0)).energy(calibration="paper", method="density")
 
 
-def test_other_digitiser_settings_are_reported_even_from_a_digitised_file(tmp_path):
+def test_other_digitiser_settings_are_refused_even_from_a_digitised_file(tmp_path):
     example, digitized = locate("data/example.edm4hep.root"), tmp_path / "digitized.root"
-    usual = Pipeline("ild-tracks").run(example, collect="PFOs", max_events=1)
-    assert "Energy" not in usual.report.results
     Pipeline("ild-digitize", {"HcalDigi.thresholds": [0.114, 5, 15]}).run(example, output=digitized, max_events=1)
-    results = Pipeline("ild-reconstruct").run(digitized, collect="PFOs").report.results
-    expected = "the hcal digitiser's thresholds = [0.114, 6.12, 16.83], not [0.114, 5.0, 15.0]"
-    assert results["Energy"] == {"the calibration was made for": expected}
-
-
-def test_another_correction_than_the_calibrations_is_reported():
-    outcome = Pipeline("example", {"Energy.calibration": "paper"}).run(collect="PFOs", max_events=1)
-    assert outcome.report.results["Energy"] == {"the calibration was made for": "the correction paper, not power"}
+    with pytest.raises(SteeringError, match=r"thresholds = \[0.114, 6.12, 16.83\], not \[0.114, 5.0, 15.0\]"):
+        Pipeline("hits-only").run(digitized, collect="PFOs")

@@ -76,7 +76,9 @@ def test_the_estimators_method_gives_the_same_energy():
 
 @pytest.mark.parametrize(("key", "value"), [("pad_size", 20), ("efficiency", 0.9), ("multiplicity", 1.6)])
 def test_a_model_refuses_another_readout(key, value):
-    with pytest.raises(InputError, match=f"trained for {key} = .*, but these hits have {value}"):
+    with pytest.raises(
+        SteeringError, match=f"(?s)made for {key} = .*, not {value}.*dhcal-train .*Digital.{key}={value}"
+    ):
         reconstructed({key: value})
 
 
