@@ -14,6 +14,7 @@ from pipeline.io.placement import Placement, item_type
 from pipeline.io.storage import Storage
 
 _SAMPLED_EVENTS = 1000
+_CHANCE_FITS = 7  # if a wrong collection is too small as often as it fits exactly, one in 256 gets beyond this
 _COUNTER_IDS = range(1, 1 << 16)  # podio counted collections before it hashed their names
 
 
@@ -109,10 +110,15 @@ class Catalogue:
         return kind or data_type("ReconstructedParticle")  # it refers to nothing that is here, so any type will do
 
     def _deduce_counter_ids(self) -> None:
-        """An ID names a collection if no other has the right type and enough objects in every event."""
+        """An ID names a collection if no other has the right type and enough objects in every event.
+
+        The real target may have been left out, and any larger collection then fits too. So the references must also
+        end just at the last object, more often than chance allows without their ever passing it.
+        """
         storage, sample = self._storage, self._sample
         counts = {name: storage.counts(p.main, *sample) for name, p in self.placements.items() if storage.entries}
         candidates: dict[int, set[str]] = {}
+        reached: dict[int, np.ndarray] = defaultdict(lambda: np.zeros(sample[1], int))  # objects needed in each event
         for source in (self.placements[name] for name in counts):
             for relation, (_, side) in source.sides.items():
                 if not placement.holds_references(storage, side):
@@ -125,8 +131,12 @@ class Catalogue:
                 indices, ids = (storage.values(side, leaf, *sample) for leaf in ("index", "collectionID"))
                 events = np.repeat(np.arange(sample[1]), storage.counts(side, *sample))
                 for number in filter(_COUNTER_IDS.__contains__, np.unique(ids).tolist() if suited else ()):
-                    fitting = {n for n in suited if (indices < counts[n][events])[ids == number].all()}
-                    candidates[number] = candidates.get(number, fitting) & fitting
+                    candidates[number] = candidates.get(number, suited) & suited
+                    np.maximum.at(reached[number], events[ids == number], indices[ids == number] + 1)
+        for number, needed in reached.items():
+            spare = {name: (counts[name] - needed)[needed > 0] for name in candidates[number]}
+            exact = {name: (left == 0).sum() for name, left in spare.items() if (left >= 0).all()}
+            candidates[number] = {name for name in exact if exact[name] > min(_CHANCE_FITS, (needed > 0).sum() / 2)}
         deduced: dict[int, str] = {}
         while settled := [number for number, names in candidates.items() if len(names) == 1]:
             deduced[settled[0]] = name = candidates.pop(settled[0]).pop()

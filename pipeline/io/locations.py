@@ -15,10 +15,11 @@ def _public(link: str) -> str:
     scheme, authority, rest = parts.groups()
     is_web = scheme.lower() in ("http://", "https://")
     # Before a later @ there may stand the rest of a password or token, which a request would send to a wrong host.
-    if "@" in rest and (re.search("[:@]", authority) or (is_web and "." not in authority)):
+    is_unclear = "@" in rest and (re.search("[:@]", authority) or (is_web and "." not in authority))
+    if is_unclear or "::" in authority.rpartition("@")[0] + rest.partition("?")[2]:  # fsspec cuts an address at ::
         raise SteeringError(
-            f"in a URL that starts with {scheme}, it is unclear where the password ends; write / ? # @ in a user name "
-            "or password as %2F %3F %23 %40, and any @ after the host as %40"
+            f"in a URL that starts with {scheme}, it is unclear where a password or token ends; within one, "
+            "write / ? # @ : as %2F %3F %23 %40 %3A, and write any @ after the host as %40"
         )
     return scheme + authority.rpartition("@")[2] + re.split("[?#]" if is_web else "[?]", rest)[0]
 

@@ -20,7 +20,9 @@ class Placement:
     main: str  # the field with an item per object
     leaves: dict[str, tuple[str, str]] = field(default_factory=dict)  # field and leaf, by today's column
     sides: dict[str, tuple[str, str]] = field(default_factory=dict)  # stored name and field of lists and relations
-    retired: list[str] = field(default_factory=list)  # stored members that today's type lacks
+    lists: list[str] = field(default_factory=list)  # the stored names of the members with a list for each object
+    # The field and leaf of each column that has no place in today's EDM4hep, by stored member and path.
+    retired: dict[str, dict[str, tuple[str, str]]] = field(default_factory=dict)
 
     @property
     def fields(self) -> set[str]:
@@ -107,15 +109,15 @@ def place_subset(name: str, kind: DataType, references: str) -> Placement:
 def place(storage: Storage, name: str, kind: DataType, sides: dict[str, str]) -> Placement:
     if kind.is_user_data:
         return Placement(name, kind, name, {USER_DATA_MEMBER: (name, "")})
-    placement, retired = Placement(name, kind, name), []
+    placement = Placement(name, kind, name, lists=list_names(storage, name))
 
     def add(stored: str, rest: str, where: tuple[str, str]) -> None:
         path = ".".join(filter(None, [history.todays_member(kind, stored), rest]))
         # Covariances were bare arrays.
         if today := next((p for p in (path, f"{path}.values") if p in kind.columns), None):
             placement.leaves[today] = where
-        else:
-            retired.append(stored)
+        if not today or kind.name.startswith("edm4hep::"):  # only a type that no longer exists has that prefix
+            placement.retired.setdefault(stored, {})[".".join(filter(None, [stored, rest]))] = where
 
     for leaf in _member_leaves(storage, name):
         add(*leaf.partition(".")[::2], (name, leaf))
@@ -123,5 +125,4 @@ def place(storage: Storage, name: str, kind: DataType, sides: dict[str, str]) ->
         placement.sides[history.todays_member(kind, stored)] = stored, side
         for leaf in storage.leaves(side):
             add(stored, leaf, (side, leaf))
-    placement.retired = list(dict.fromkeys(retired))
     return placement

@@ -17,6 +17,7 @@ from pipeline.io.catalogue import Catalogue
 from pipeline.io.formats import format_of, open_bytes, reading
 from pipeline.io.locations import Location
 from pipeline.io.placement import Placement, item_type
+from pipeline.io.retired import retired_parameters
 from pipeline.io.storage import Storage
 from pipeline.io.stored import StoredCollection
 from pipeline.io.tables import RootFile
@@ -31,6 +32,7 @@ class EventFile:
 
     def __init__(self, path: Location, encodings: Mapping[str, str] | None = None) -> None:
         self.path = path
+        self._encodings = encodings or {}
         self.seconds = 0.0  # CPU time spent reading
         self.entries = 0
         self.placements: dict[str, Placement] = {}
@@ -43,7 +45,7 @@ class EventFile:
             self.uuid, self._tables = self._root.uuid, self._root.tables
             categories = self._categories()
             notes = self._catalogue() if "events" in categories else []
-            self.origin = self._origin(categories, encodings or {}, notes)
+            self.origin = self._origin(categories, notes)
             self._closing: ExitStack | None = on_failure.pop_all()
         self.new_ids = {old: collection_id(name) for old, name in self.names.items() if old != collection_id(name)}
 
@@ -69,7 +71,7 @@ class EventFile:
         unlisted = ["it has no podio metadata, so it is a skim or was never closed"] if not table else []
         return (unlisted if self.placements else []) + catalogue.notes
 
-    def _origin(self, categories: list[str], encodings: Mapping[str, str], notes: list[str]) -> Origin:
+    def _origin(self, categories: list[str], notes: list[str]) -> Origin:
         frames: dict[str, list[Parameters]] = {}
         if any(name in categories for name in _EVENT_STORE_MAPS):
             notes.append("uproot cannot read the parameters and cell encodings of podio's old event store")
@@ -81,16 +83,16 @@ class EventFile:
                 if not all(map(_PARAMETER_FIELD.fullmatch, fields)):
                     notes.append(f"of '{category}', only podio's parameters are read and copied")
         types = {name: place.kind for name, place in self.placements.items()}
-        given = {f"{name}__{ENCODING}": [encoding] for name, encoding in encodings.items()}
+        given = {f"{name}__{ENCODING}": [encoding] for name, encoding in self._encodings.items()}
         models = metadata.read_models(self._tables) if any(kind.recipe for kind in types.values()) else {}
         return Origin(
             str(self.path),
             types,
-            {key: value for frame in frames.pop("metadata", []) for key, value in frame.items()} | given,
+            metadata.joined_metadata(frames.pop("metadata", []), types, given),
             tuple(frames.pop("runs", [])),
             frames,
             {name: definition for name, definition in models.items() if name != "edm4hep"},
-            {name: place.retired for name, place in self.placements.items() if place.retired},
+            {name: list(place.retired) for name, place in self.placements.items() if place.retired},
             tuple(notes),
         )
 
@@ -122,7 +124,7 @@ class EventFile:
     def _open_storage(self) -> Iterator[Storage]:
         """A lazy array that a processor has kept may be read after the job has moved on to another file."""
         if self._closing is None:
-            with closing(EventFile(self.path)) as again, again._reading():
+            with closing(EventFile(self.path, self._encodings)) as again, again._reading():
                 yield again.storage
         else:
             with self._reading():
@@ -160,7 +162,14 @@ class EventFile:
                 keys = (field for field in self.storage.fields if re.fullmatch(r"GP\w+Keys", field))
                 is_old = metadata.OLD_PARAMETERS in self.storage.fields
                 self._has_parameters = is_old or any(map(self.storage.has_strings, keys))
-            return metadata.read_parameters(self._tables["events"], start, stop) if self._has_parameters else ()
+            own = metadata.read_parameters(self._tables["events"], start, stop) if self._has_parameters else ()
+        if not (retired := [name for name, place in self.placements.items() if place.retired]):
+            return own
+        frames = [dict(frame) for frame in own or [{}] * (stop - start)]
+        for name in retired:
+            for event, parameters in retired_parameters(self, name, start, stop):
+                frames[event] |= parameters
+        return frames
 
     def read(self, start: int, stop: int) -> Batch:
         store = Store(

@@ -57,7 +57,7 @@ class RemoteFile(io.RawIOBase):
         missing = [(run[0] * BLOCK_BYTES, min((run[-1] + 1) * BLOCK_BYTES, self._size)) for run in numbers]
         for some in batched(missing, _REQUESTS_AT_ONCE, strict=False):
             self._fetch(some)
-        while len(self._blocks) > max(self._limit, len(wanted)):
+        while missing and len(self._blocks) > max(self._limit, len(wanted)):
             self._blocks.popitem(last=False)
 
     def _fetch(self, spans: tuple[Span, ...]) -> None:

@@ -8,7 +8,9 @@ import pytest
 import uproot
 
 from pipeline import Batch, Collection, Input, MakairaError, Pipeline, Processor
-from pipeline.events.model import foreign_type
+from pipeline.events.model import collection_id, foreign_type
+from pipeline.io.catalogue import Catalogue
+from pipeline.io.ttree import TTreeStorage
 from pipeline.io.writer import PodioFile
 
 READABLE = [
@@ -98,6 +100,72 @@ def test_old_particle_ids_point_back_to_their_particle(public, read):
     batch = read(path)
     assert dict(enumerate(batch["PandoraPFOs_particleIDs"].particle["index"][3].tolist())) == expected
     assert batch.parameters[0]["processName"] == ["e2e2h"]
+
+
+@pytest.mark.parametrize(("name", "count"), [("fcc_winter2023_nometa", 3095), ("fcc_spring2021_legacy", 3821)])
+def test_copied_particle_ids_point_to_the_particles_that_listed_them(public, name, count):
+    path, expected = public(name), {}
+    for owner in ("ReconstructedParticles", "Jet"):
+        lists = (
+            raw(path, f"{owner}{leaf}").tolist() for leaf in (".particleIDs_begin", ".particleIDs_end", "#3.index")
+        )
+        for event, (begins, ends, listed) in enumerate(zip(*lists, strict=True)):
+            for particle, (begin, end) in enumerate(zip(begins, ends, strict=True)):
+                expected |= {(event, pid): (particle, collection_id(owner)) for pid in listed[begin:end]}
+    Pipeline().add("EventWriter").run(path, output="out.root")
+    events = enumerate(raw("out.root", "_ParticleIDs_particle").tolist())
+    found = {(event, pid): (to["index"], to["collectionID"]) for event, refs in events for pid, to in enumerate(refs)}
+    assert (len(found), found) == (count, expected)
+
+
+@pytest.mark.parametrize(("left_out", "number"), [("EFlowPhoton", 12), ("EFlowNeutralHadron", 13), ("Particle", 8)])
+def test_no_collection_stands_in_for_one_that_a_skim_left_out(public, left_out, number):
+    def deduced(*unwanted):
+        storage = TTreeStorage(file["events"], lambda _: None)
+        storage.fields = {field: kind for field, kind in storage.fields.items() if field.split("#")[0] not in unwanted}
+        return {number: name for number, name in Catalogue(storage, []).names.items() if number < 100}
+
+    with uproot.open(public("fcc_winter2023_nometa")) as file:
+        whole = deduced()
+        assert whole.pop(number) == left_out
+        assert deduced(left_out) == whole
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "stored"),
+    [
+        ("fcc_winter2023_nometa", "EFlowTrack.radiusOfInnermostHit", "EFlowTrack.radiusOfInnermostHit"),
+        ("fcc_winter2023_nometa", "EFlowTrack.dxQuantities.value", "EFlowTrack_2.value"),
+        ("ild_pfos_podio0.16", "PandoraPFOs.particleIDs.index", "_PandoraPFOs_particleIDs.index"),
+        ("alltypes_podio1.1", "MCParticleCollection.spin.z", "MCParticleCollection.spin.z"),
+        ("alltypes_podio1.1", "GeneratorPdfInfoCollection.xf", "GeneratorPdfInfoCollection.xf[2]"),
+    ],
+)
+def test_a_copy_keeps_what_edm4hep_has_retired(public, read, name, key, stored):
+    Pipeline().add("EventWriter", collections=key.split(".")[0]).run(
+        public(name), output="out.root", skip=1, max_events=2
+    )
+    expected = [ak.ravel(event).tolist() for event in raw(public(name), stored)[1:3]]
+    assert [frame[key].tolist() for frame in read("out.root").parameters] == expected
+
+
+def test_an_old_vertex_keeps_its_meaning_and_its_members(save, read):
+    members = {"primary": "int32_t", "probability": "float", "stamp": "uint64_t"}
+    parts = {"members": members, "vectors": {"pulls": "float"}, "one": {"associatedParticle": "any"}}
+    kind = foreign_type("old::Vertex", "edm4hep::VertexCollection", "edm4hep::VertexData", 1, **parts)
+    particles = Collection.of("ReconstructedParticle", np.array([0, 2, 3]), {}).named("PFOs")
+    columns = {"primary": [1, 0, 0], "probability": [0, 0.5, 0], "stamp": np.uint64([0, 0, 2**64 - 1])}
+    columns |= {"pulls.offsets": [0, 0, 2, 2], "pulls": [0, 3], "associatedParticle": particles.own_refs()}
+    columns["associatedParticle.index"] = [1, -2, -2]
+    vertices = Collection(kind, particles.offsets, lambda _: None).replace(columns)
+    batch = read(save("in.root", Batch.of({"V": vertices, "PFOs": particles})))
+    assert batch.stored("V")["type"].tolist() == [2, 0, 0]  # EDM4hep's bit 1
+    first, second = ({key: list(values) for key, values in frame.items()} for frame in batch.parameters)
+    assert second == {"V.stamp": [str(2**64 - 1)]}
+    assert first == {"V.primary": [1, 0], "V.probability": [0, 0.5], "V.pulls": [0, 3], "V.pulls.counts": [0, 2]} | {
+        "V.associatedParticle.index": [1, -2],
+        "V.associatedParticle.collection": ["PFOs", "PFOs"],
+    }
 
 
 def test_the_one_format_that_uproot_cannot_read(makaira, public):
