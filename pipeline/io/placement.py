@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import reduce
 from itertools import count, takewhile
 from typing import Any
 
@@ -99,6 +100,11 @@ def derive_type(storage: Storage, name: str, podio_name: str, version: int, side
             for leaf in storage.leaves(side):
                 add(item_type(storage, side), side, leaf)
     return foreign_type(podio_name.removesuffix("Collection"), podio_name, item_type(storage, name), version, **parts)
+
+
+def declares(storage: Storage, name: str, path: str) -> bool:
+    """Whether the C++ type of a field's items had this member when the file was written."""
+    return bool(reduce(storage.member_type, path.split("."), item_type(storage, name)))
 
 
 def place_subset(name: str, kind: DataType, references: str) -> Placement:

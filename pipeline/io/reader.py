@@ -16,7 +16,7 @@ from pipeline.io import metadata
 from pipeline.io.catalogue import Catalogue
 from pipeline.io.formats import format_of, open_bytes, reading
 from pipeline.io.locations import Location
-from pipeline.io.placement import Placement, item_type
+from pipeline.io.placement import Placement, declares, item_type
 from pipeline.io.retired import retired_parameters
 from pipeline.io.storage import Storage
 from pipeline.io.stored import StoredCollection
@@ -40,7 +40,9 @@ class EventFile:
         self._targets: dict[DataType, frozenset[str]] = {}
         self._has_parameters: bool | None = None
         with self._reading(), ExitStack() as on_failure:
-            format_of(content := on_failure.enter_context(open_bytes(path)), path.name)
+            content = open_bytes(path)
+            on_failure.callback(content.close)
+            format_of(content, path.name)
             self._root = RootFile(content)
             self.uuid, self._tables = self._root.uuid, self._root.tables
             categories = self._categories()
@@ -137,6 +139,10 @@ class EventFile:
     def values(self, field: str, leaf: str, start: int, stop: int) -> np.ndarray:
         with self._open_storage() as storage:
             return storage.values(field, leaf, start, stop)
+
+    def declares(self, field: str, path: str) -> bool:
+        with self._open_storage() as storage:
+            return declares(storage, field, path)
 
     def sizes(self, names: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
         """Rising entry numbers from 0 to the end, and these collections' uncompressed bytes up to each."""

@@ -41,4 +41,4 @@ def retired_parameters(file: StoredFile, name: str, start: int, stop: int) -> It
             if is_list:
                 objects = per_object[stored.offsets[event] : stored.offsets[event + 1] + 1]
                 parts[f"{member}.counts"] = np.diff(objects).astype(np.int32)
-            yield event, {f"{name}.{path}": _as_parameter(values) for path, values in parts.items()}
+            yield int(event), {f"{name}.{path}": _as_parameter(values) for path, values in parts.items()}

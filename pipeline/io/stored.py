@@ -30,6 +30,8 @@ class StoredFile(Protocol):
 
     def values(self, field: str, leaf: str, start: int, stop: int) -> np.ndarray: ...
 
+    def declares(self, field: str, path: str) -> bool: ...
+
 
 class StoredCollection:
     def __init__(self, file: StoredFile, name: str, start: int, stop: int) -> None:
@@ -85,6 +87,10 @@ class StoredCollection:
         if path == "type" and self._place.kind.name == "Vertex" and "primary" in self._place.retired:
             return (self.leaf(None, self._place.main, "primary") != 0) * _PRIMARY_VERTEX
         if path not in self._place.leaves:
+            member, _, part = path.partition(".")
+            side = self._place.sides.get(member)
+            if self.offsets[-1] and self._file.declares(*((side[1], part) if side else (self._place.main, path))):
+                raise InputError(f"{self._file.path}: {self._place.name}.{path} was left out when the file was made")
             return None
         column, (field, leaf) = self._place.kind.columns[path], self._place.leaves[path]
         values = self.leaf(column.owner, field, leaf)

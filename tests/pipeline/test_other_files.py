@@ -149,6 +149,24 @@ def test_a_copy_keeps_what_edm4hep_has_retired(public, read, name, key, stored):
     assert [frame[key].tolist() for frame in read("out.root").parameters] == expected
 
 
+@pytest.mark.parametrize(
+    ("branch", "collection", "column"),
+    [
+        ("MCParticles.momentum.z", "MCParticles", "momentum.z"),
+        ("_MCParticles_parents.collectionID", "MCParticles", "parents.collectionID"),
+        ("EcalBarrelCollection.energy", "EcalBarrelCollection", "energy"),
+    ],
+)
+def test_a_member_that_a_skim_left_out_does_not_read_as_zero(ddsim, read, monkeypatch, branch, collection, column):
+    kind = uproot.models.TBranch.Model_TBranchElement_v10
+    branches = kind.branches.fget
+    monkeypatch.setattr(kind, "branches", property(lambda self: [b for b in branches(self) if b.name != branch]))
+    stored = read(ddsim).stored(collection)
+    assert len(stored)
+    with pytest.raises(MakairaError, match=f"{collection}.{column} was left out"):
+        stored[column]
+
+
 def test_an_old_vertex_keeps_its_meaning_and_its_members(save, read):
     members = {"primary": "int32_t", "probability": "float", "stamp": "uint64_t"}
     parts = {"members": members, "vectors": {"pulls": "float"}, "one": {"associatedParticle": "any"}}
