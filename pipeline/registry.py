@@ -12,6 +12,7 @@ from types import ModuleType
 
 from pipeline.errors import SteeringError, own_traceback, suggestion
 from pipeline.processor import Processor
+from pipeline.shadowing import redirect_imports, unshadowed
 
 GROUP = "makaira.processors"
 
@@ -33,10 +34,16 @@ def _load_file(path: Path) -> ModuleType:
     if not path.is_file() or spec is None:
         raise SteeringError(f"the plug-in {path} {'is not a Python file' if path.exists() else 'does not exist'}")
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    redirect_imports(module)
     with _loading(path):
         # From the source: cached bytecode misses an edit made within the same second.
         exec(compile(path.read_bytes(), path, "exec"), vars(module))
     return module
+
+
+def _entry(found: EntryPoint) -> EntryPoint:
+    module, colon, rest = found.value.partition(":")
+    return EntryPoint(found.name, unshadowed(module.strip()) + colon + rest, GROUP)
 
 
 class Registry:
@@ -89,7 +96,7 @@ class Registry:
         found = self._types[name][source] if name in self._types else EntryPoint(name, name, GROUP)
         with _loading(source):
             # Not by EntryPoint: once Dask has imported importlib_metadata, entry points are of that package's class.
-            cls = found if isinstance(found, type) else found.load()
+            cls = found if isinstance(found, type) else _entry(found).load()
         if not (isinstance(cls, type) and issubclass(cls, Processor)):
             raise SteeringError(f"{source} is not a subclass of pipeline.Processor")
         return cls

@@ -1,5 +1,7 @@
 """Loading plug-ins, what they can read and make, their errors, and the Python API."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import awkward as ak
@@ -234,3 +236,23 @@ def test_the_api_refuses_what_the_command_refuses(toy):
         Pipeline().add(Scale, fator=2).check(toy())
     with pytest.raises(SteeringError, match="no collection 'Summs'; did you mean 'Sums'"):
         Pipeline().add(Scale).run("in.root", collect="Summs")
+
+
+def test_the_api_in_a_folder_with_processors_of_its_own(write, save):
+    """Its module `pfo` has the name of one of ours, which an editable install would otherwise find all the same."""
+    for name, energy in (("a.root", 2), ("b.root", 4)):
+        save(name, make_events({"PFOs": "ReconstructedParticle"}, [{"PFOs": [{"energy": energy, "PDG": 22}]}]))
+    write("processors/__init__.py", ""), write("processors/particles.py", "PHOTON = 'mine'")
+    write("processors/pfo.py", "from pipeline import Processor\nclass Mine(Processor): pass")
+    write("plugin.py", "from processors.pfo.summary import PFOSummary\nclass Derived(PFOSummary): pass")
+    script = """
+        from pipeline import Pipeline
+        from processors.pfo import Mine
+        pipeline = Pipeline(plugins="plugin.py").add("PFOSummary").add("Derived").add(Mine)
+        results = pipeline.run(["a.root", "b.root"], jobs=2).report.results
+        from processors.particles import PHOTON
+        print(PHOTON, *(each["photons: GeV per event"] for each in results.values()))
+    """
+    write("script.py", script)
+    done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("mine 3.0 3.0\n", "")
