@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -18,8 +18,8 @@ from pipeline.production.supervisor import see_through
 from pipeline.production.tasks import Task
 from pipeline.steering.yaml_file import load_yaml
 
-_CLUSTERS = {"slurm": "SLURMCluster", "htcondor": "HTCondorCluster"}
-_WATCH_SECONDS = 2
+_KINDS = ("slurm", "htcondor")
+_WATCH_SECONDS, _QUEUE_SECONDS = 2.0, 60.0
 
 
 class _Call:
@@ -45,6 +45,9 @@ class _Dask:
     def _scheduler(self, orders: Orders, tasks: int, stack: ExitStack) -> Any:
         raise NotImplementedError
 
+    def _has_queued_jobs(self) -> bool:
+        return False
+
     def run(self, orders: Orders, tasks: Sequence[Task]) -> Generator[Record]:
         from distributed import Client
 
@@ -59,25 +62,32 @@ class _Dask:
                 future.add_done_callback(ended.put)
             by_key = dict(zip(keys, tasks, strict=True))
             while by_key:
-                future = _next(ended, client, orders.timeout)
+                future = _next(ended, client, orders.timeout, self._has_queued_jobs)
                 yield _record(future, by_key.pop(future.key), client)
                 future.release()
 
 
-def _next(ended: SimpleQueue[Any], client: Any, timeout: float) -> Any:
-    alone_since = None
+def _next(ended: SimpleQueue[Any], client: Any, timeout: float, has_queued_jobs: Callable[[], bool]) -> Any:
+    """The time that jobs wait in a batch system's queue does not count towards the `timeout`."""
+    alone_since, asked = None, 0.0
     while True:
         try:
-            return ended.get(timeout=_WATCH_SECONDS)
+            return ended.get(timeout=min(_WATCH_SECONDS, timeout / 4))
         except Empty:
             _check_connection(client)
+            now = time.monotonic()
             if client.scheduler_info()["workers"]:
                 alone_since = None
             elif alone_since is None:
-                alone_since = time.monotonic()
+                alone_since = asked = now
                 ROOT.info("waiting for workers")
-            elif time.monotonic() - alone_since > timeout:
-                raise MakairaError(f"the scheduler has had no worker for {timeout:g} s") from None
+            elif now - asked > min(_QUEUE_SECONDS, timeout / 4):
+                asked, alone_since = now, now if has_queued_jobs() else alone_since
+                if now - alone_since > timeout:
+                    raise MakairaError(
+                        f"the scheduler has had no worker for {timeout:g} s, and none waits in a queue; "
+                        "the workers' logs may tell why"
+                    ) from None
 
 
 def _check_connection(client: Any) -> None:
@@ -117,26 +127,27 @@ class Cluster(_Dask):
     def __init__(self, file: Path, jobs: int) -> None:
         super().__init__("dask_jobqueue")
         self._file, self._jobs, self._options = file, jobs, _plain(load_yaml(file))
-        if (kind := str(self._options.pop("type", ""))) not in _CLUSTERS:
-            raise SteeringError(f"{file}: unknown type '{kind}'; {suggestion(kind, _CLUSTERS)}")
-        self._class = _CLUSTERS[kind]
+        if (kind := str(self._options.pop("type", ""))) not in _KINDS:
+            raise SteeringError(f"{file}: unknown type '{kind}'; {suggestion(kind, _KINDS)}")
+        self._kind = kind
 
-    def start(self, folder: Path) -> Any:
-        import dask_jobqueue
+    def start(self, folder: Path, stack: ExitStack) -> Any:
+        from pipeline.production.queues import start_cluster
 
-        # Whoever can reach a scheduler can run code as its owner, so it takes only this production's certificate.
-        options = {"cores": 1, "memory": "2GB", "security": True, "shared_temp_directory": str(folder / ".drafts")}
-        options |= {"log_directory": str(folder / "logs"), "job_name": "makaira", **self._options}
-        own = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
         try:
-            options["scheduler_options"] = own | self._options.get("scheduler_options", {})
-            return getattr(dask_jobqueue, self._class)(**options)
+            self._cluster = start_cluster(self._kind, self._options, folder, stack)
         except (TypeError, ValueError, RuntimeError) as error:
             raise SteeringError(f"{self._file}: {str(error).partition('. ')[0]}") from None
+        stack.callback(_close, self._cluster)
+        return self._cluster
+
+    def _has_queued_jobs(self) -> bool:
+        from pipeline.production.queues import is_waiting
+
+        return is_waiting(self._kind, self._cluster)
 
     def _scheduler(self, orders: Orders, tasks: int, stack: ExitStack) -> Any:
-        cluster, jobs = self.start(orders.folder.path), min(self._jobs, tasks)
-        stack.callback(_close, cluster)
+        cluster, jobs = self.start(orders.folder.path, stack), min(self._jobs, tasks)
         cluster.scale(jobs=1)
         try:
             cluster.sync(_submitted, cluster)

@@ -49,7 +49,7 @@ def _show(found: Mapping[str, Any]) -> None:
     type=click.FloatRange(min=0, min_open=True),
     default=1800,
     metavar="SECONDS",
-    help="How long a task may make no progress, or Dask have no worker [1800].",
+    help="How long a task may make no progress, or Dask have no worker and none queued [1800].",
 )
 @shared.SEED
 @shared.SET

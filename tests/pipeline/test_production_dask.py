@@ -2,13 +2,17 @@
 
 import json
 import os
+import re
+import shlex
 import signal
 import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
+from pipeline import SteeringError
 from pipeline.execution.job import run_job
 from pipeline.production.clusters import Cluster
 from pipeline.steering.files import shipped_folder
@@ -105,15 +109,56 @@ def test_a_killed_worker_and_edits_under_way(job, scheduler, start, until, sprun
     assert_complete()
 
 
-@pytest.mark.parametrize(("name", "line"), [("slurm", "#SBATCH -J makaira"), ("htcondor", "RequestCpus")])
-def test_the_cluster_examples_make_job_scripts_with_certificates(checkout, tmp_path, write, name, line):
-    text = (checkout / f"docker/{name}.yaml").read_text() + "scheduler_options: {host: 127.0.0.1}\n"
-    (tmp_path / ".drafts").mkdir()
-    with Cluster(Path(write("cluster.yaml", text)), 2).start(tmp_path) as cluster:
-        script = cluster.job_script()
-    assert line in script
-    assert "tls://127.0.0.1" in script
-    assert "--tls-key" in script
+AWKWARD = "my reco; touch x 'a' \"b\" `touch y` 5%J #"
+
+
+def test_htcondors_file_keeps_the_folder_as_text(checkout, tmp_path, write):
+    text = (checkout / "docker/htcondor.yaml").read_text() + "scheduler_options: {host: 127.0.0.1}\npython: ./show\n"
+    Path(write("show", '#!/bin/sh\nprintf "%s\\n" "$@"')).chmod(0o755)
+    (folder := tmp_path / AWKWARD / ".drafts").mkdir(parents=True)
+    with ExitStack() as stack:
+        script = Cluster(Path(write("cluster.yaml", text)), 2).start(folder.parent, stack).job_script()
+        # As condor_submit's manual has it: within the double and then the single quotes, a doubled one is itself.
+        command = re.search("""^Arguments = "-c '(.*)'"$""", script, re.M)[1].replace('""', '"').replace("''", "'")
+        words = subprocess.run(["sh", "-c", command], capture_output=True, text=True, check=True).stdout.splitlines()
+        files = [Path(word.partition("=")[2]) for word in words if word.startswith("--tls")]
+        assert [(file.parent, file.is_file()) for file in files] == [(folder, True)] * 3
+    assert f"LogDirectory = {folder.parent}/logs\n" in script
+    assert not any(map(Path.exists, map(Path, "xy")))
+    with ExitStack() as stack, pytest.raises(SteeringError, match=r"with '\$' in it"):
+        Cluster(Path("cluster.yaml"), 2).start(tmp_path / "$(HOME)", stack)
+
+
+def test_a_slurm_job_that_waits_in_the_queue_and_then_works(job, write, monkeypatch, start, until, checkout, sprung):
+    """The job's script is started once the driver has waited for it for longer than its time limit."""
+    for name, body in {"sbatch": 'cp "$1" job.sh; echo 7', "squeue": "echo >> asked; echo 7", "scancel": ""}.items():
+        Path(write(f"bin/{name}", f"#!/bin/sh\n{body}")).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{Path('bin').absolute()}:{os.environ['PATH']}")
+    text = (checkout / "docker/slurm.yaml").read_text() + "scheduler_options: {host: 127.0.0.1}\nnanny: false\n"
+    text += "worker_extra_args: [--host, 127.0.0.1]"
+    Path("trap").write_text("wait")
+    folder = Path(AWKWARD + " $HOME").absolute()
+    quick = "import pipeline.production.clusters as c; n = c._next; c._next = lambda e, k, _, q: n(e, k, 0.1, q)"
+    driver = start(*job[:3], "in/b.root", "--folder", folder, "--cluster", write("c.yaml", text), before=quick)
+    until(lambda: driver.poll() is not None or (Path("asked").exists() and len(Path("asked").read_text()) > 10))
+    assert driver.poll() is None, driver.stdout.read()
+    directives = [
+        shlex.split(line[1:], comments=True) for line in Path("job.sh").read_text().splitlines() if "#SB" in line
+    ]
+    assert ["SBATCH", "-o", f"{folder}/logs/makaira-%J.out".replace("5%J", "5%%J")] in directives
+    worker = subprocess.Popen(["bash", "job.sh"], stderr=subprocess.DEVNULL, start_new_session=True)
+    try:
+        until(sprung)
+        family = [psutil.Process(driver.pid), psutil.Process(worker.pid), *psutil.Process(worker.pid).children(True)]
+        listening = [c.laddr.ip for each in family for c in each.net_connections() if c.status == psutil.CONN_LISTEN]
+        assert (len(listening), set(listening)) == (4, {"127.0.0.1"})
+        Path("trap").unlink()
+        assert driver.wait(90) == 0
+    finally:
+        os.killpg(worker.pid, signal.SIGKILL)
+        worker.wait()
+    assert (folder / "b.out.root").is_file()
+    assert not any(map(Path.exists, map(Path, "xy")))
 
 
 def test_a_bad_cluster_file_and_a_refused_job(makaira, job, write, monkeypatch):
@@ -121,4 +166,14 @@ def test_a_bad_cluster_file_and_a_refused_job(makaira, job, write, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path('bin').absolute()}:{os.environ['PATH']}")
     cluster = write("c.yaml", "type: slurm\nscheduler_options: {host: 127.0.0.1}")
     assert "invalid partition" in makaira(*job, "--cluster", cluster, code=1).err
+    (
+        write("bin/sbatch", "#!/bin/sh\necho 7"),
+        write("bin/scancel", "#!/bin/sh"),
+        write("bin/squeue", "#!/bin/sh\necho 8"),
+    )
+    for path in Path("bin").iterdir():
+        path.chmod(0o755)
+    assert "none waits in a queue" in makaira(*job, "--cluster", cluster, "--timeout", 0.1, code=1).err
+    unsafe = write("c.yaml", "type: slurm\nsecurity: null\nscheduler_options: {host: 127.0.0.1}")
+    assert "only with its certificate" in makaira(*job, "--cluster", unsafe, code=2).err
     assert "did you mean 'slurm'" in makaira(*job, "--cluster", write("c.yaml", "type: slrum"), code=2).err
