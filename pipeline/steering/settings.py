@@ -50,7 +50,7 @@ def _matches(name: str, folder: Path, place: Place) -> Sequence[Location]:
 def expanded(name: str, folder: Path, place: Place) -> Iterator[Location]:
     """A file, the matches of a pattern in order of name, or what a text file lists."""
     for path in _matches(name, folder, place):
-        if not isinstance(path, Path) or path.suffix not in _LIST_SUFFIXES or not path.is_file():
+        if not isinstance(path, Path) or path.suffix.lower() not in _LIST_SUFFIXES or not path.is_file():
             yield path
             continue
         text = path.read_text(encoding="utf-8-sig", errors="surrogateescape")
