@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -107,19 +108,25 @@ def _redirect_only_writer(document: Document, steps: Sequence[Step], types: Type
                 document.processors[writers[0].name].put("file", f"${{{OUTPUT_CONSTANT}}}", place)
 
 
-def _unused_constants(document: Document, overrides: Section) -> list[str]:
-    """One from the command line is a problem; for those of the top file it returns warnings."""
+def _unused_constants(document: Document, overrides: Section, types: Types) -> list[str]:
+    """One from the command line is a problem, and so is one that looks misspelt. For others it returns warnings."""
     used = document.constants.used
+    wanted = {each.constant for _, kind in types.values() for each in declarations(kind).values() if each.constant}
     for name in (name for name in overrides if name not in used and not document.problems):
         hint = "give each writer its file: --set Writer.file=..." if name == OUTPUT_CONSTANT else suggestion(name, used)
         document.problems.append(overrides.places[name].error(f"nothing that runs uses the constant '{name}'; {hint}"))
     text = repr([document.constants, document.processors, document.groups, document.settings])
     mentioned = used | {reference[1] for reference in REFERENCE.finditer(text)} | set(overrides)
-    return [
-        f"{place.text}: nothing uses the constant '{name}'; {suggestion(name, used)}"
-        for name, place in document.own_constants.places.items()
+    places = document.own_constants.places
+    unused = {
+        name: f"nothing uses the constant '{name}'; {suggestion(name, used | wanted)}"
+        for name in places
         if name not in mentioned and not document.problems
-    ]
+    }
+    meant = [name.lower() for name in (used | wanted) - {*places, *overrides}]
+    for name in [name for name in unused if get_close_matches(name.lower(), meant, cutoff=0.85)]:
+        document.problems.append(places[name].error(unused.pop(name)))
+    return [f"{places[name].text}: {text}" for name, text in unused.items()]
 
 
 def draft_plan(steering: str | Path | Mapping[str, Any], options: Options, problems: Problems) -> Plan:
@@ -163,5 +170,5 @@ def draft_plan(steering: str | Path | Mapping[str, Any], options: Options, probl
         else:
             plan.processors.append(processor)
     plan.idle.extend(name for name in document.processors if name not in flags)
-    plan.warnings.extend(_unused_constants(document, overrides))
+    plan.warnings.extend(_unused_constants(document, overrides, types))
     return plan

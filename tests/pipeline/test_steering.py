@@ -270,3 +270,12 @@ def test_text_that_is_not_utf8_names_its_line():
     Path("old.yaml").write_bytes("a: 1\nb: é\n".encode("latin-1"))
     with pytest.raises(SteeringError, match=r"old.yaml:2: not text in UTF-8"):
         load_yaml(Path("old.yaml"))
+
+
+@pytest.mark.parametrize("name", ["calibraton", "Calibration"])
+def test_a_misspelt_constant_does_not_leave_the_default_in_force(makaira, write, name):
+    steering = write("job.yaml", f"include: ild-tracks\nconstants: {{{name}: mine.yaml}}")
+    assert (
+        f"job.yaml:2: nothing uses the constant '{name}'; did you mean 'calibration'"
+        in makaira("check", steering, code=2).err
+    )
