@@ -1,8 +1,10 @@
 """Inputs that the benchmarks make for themselves, in the current folder."""
 
+import os
 import shutil
 from contextlib import closing
 from pathlib import Path
+from uuid import UUID, uuid4
 
 import numpy as np
 
@@ -11,12 +13,25 @@ from pipeline.io.reader import EventFile
 from pipeline.io.writer import PodioFile
 
 
-def copies(path, folder, count):
-    """A glob of inputs with names of their own. They are hard links to one copy, and each is opened anew."""
+def copies(path, folder, count, whole=None):
+    """A glob of inputs that count as different files. Past the first `whole` they are just a header and a hole."""
     Path(folder).mkdir()
-    shutil.copyfile(path, first := Path(folder, "0.root"))
+    first = Path(folder, "0.root")
+    with closing(EventFile(Path(path))) as file:
+        if "configuration_metadata" in file.origin.frames:  # whose ledger would tell that the events are the same
+            batch, plain = file.read(0, file.entries), PodioFile(first)
+            plain.append({name: batch.stored(name) for name in batch.store.types}, batch.parameters)
+            plain.close({"runs": file.origin.runs, "metadata": [file.origin.metadata]})
+        else:
+            shutil.copyfile(path, first)
+    content, status = first.read_bytes(), first.stat()
+    with closing(EventFile(first)) as file:
+        own = UUID(file.uuid).bytes
     for number in range(1, count):
-        Path(folder, f"{number}.root").hardlink_to(first)
+        with (copy := Path(folder, f"{number}.root")).open("wb") as stream:
+            stream.write(content[: None if number < (whole or count) else 100].replace(own, uuid4().bytes, 1))
+            stream.truncate(len(content))
+        os.utime(copy, ns=(status.st_atime_ns, status.st_mtime_ns))
     return f"{folder}/*.root"
 
 

@@ -31,7 +31,9 @@ def timed(*commands, code=0):
 
 def job(copies, *options, name="out"):
     files = "--output", f"{name}.root", "--report", f"{name}.json", "--overwrite"
-    return ["run", "ild-tracks", *["--input", SAMPLE] * copies, *files, *options]
+    if not Path(folder := f"copies{copies}").exists():
+        inputs.copies(SAMPLE, folder, copies)
+    return ["run", "ild-tracks", "--input", f"{folder}/*.root", *files, *options]
 
 
 def throughput(copies=24):
@@ -63,12 +65,15 @@ def memory():
 
 def planning(files=10_000):
     """A finished production is imitated by copying the record of one real task."""
-    command = "produce", "ild-tracks", "--input", inputs.copies(SAMPLE, "many", files), "--folder", "planned"
+    command = "produce", "ild-tracks", "--input", inputs.copies(SAMPLE, "many", files, whole=1), "--folder", "planned"
     rows = [["`produce --dry-run`, nothing done", *timed([*command, "--dry-run"])]]
     timed([*command, "--shard", f"0/{files}"])
     text = Path("planned/reports/0.json").read_text()
+    source = json.loads(text)["ledger"]["spans"][0][0]
     for number in range(1, files):
-        own = text.replace("/0.root", f"/{number}.root").replace("0.pfos", f"{number}.pfos")
+        own = (
+            text.replace(source, str(number)).replace("/0.root", f"/{number}.root").replace("0.pfos", f"{number}.pfos")
+        )
         Path(f"planned/reports/{number}.json").write_text(own.replace("partial/0.", f"partial/{number}."))
         for name in ("{}.pfos.edm4hep.root", "partial/{}.zip"):
             Path("planned", name.format(number)).hardlink_to(Path("planned", name.format(0)))

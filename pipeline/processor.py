@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -24,6 +24,7 @@ from pipeline.events.model import DataType
 from pipeline.events.objects import Event
 from pipeline.events.per_event import collect_by_event, process_by_event
 from pipeline.io.outputs import Outputs
+from pipeline.ledger import Account
 from pipeline.steering.files import locate
 
 STEERING_KEYS = ("type", "if", "before", "after", "log_level")  # of a block, beside the parameters
@@ -36,6 +37,7 @@ class Job:
     outputs: Outputs
     steering: str  # resolved, as YAML that repeats the job
     recipe: str = ""  # a digest of what it does to events, which jobs must share for their outputs to be merged
+    account: Account = field(default_factory=Account)  # what it has read
 
 
 def add_up(total: dict[str, Any], part: Mapping[str, Any]) -> None:

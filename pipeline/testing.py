@@ -12,6 +12,7 @@ from pipeline.events.building import build
 from pipeline.events.collection import ENCODING, Collection
 from pipeline.events.model import data_type
 from pipeline.execution.dataflow import check_input
+from pipeline.ledger import Account
 from pipeline.processor import Processor
 from pipeline.steering.plan import Plan
 
@@ -40,6 +41,7 @@ class MemorySource:
 
     def __init__(self, plan: Plan, events: Batch) -> None:
         self._plan, self._events, self.expected_events = plan, events, len(events)
+        self.account = Account()
 
     def tasks(self) -> Iterator[np.ndarray]:
         check_input(self._plan, Origin(types=self._events.store.types), problems := Problems())

@@ -11,10 +11,12 @@ from pipeline.events.batch import Origin
 from pipeline.execution.dataflow import check_dataflow, needed_types
 from pipeline.execution.generation import GeneratedSource, generator_of
 from pipeline.execution.guard import named_errors
+from pipeline.execution.identity import as_read, holdings
 from pipeline.execution.job import job_outputs, output_files, start_logs
-from pipeline.execution.source import check_exists, check_file
+from pipeline.execution.source import check_exists, check_file, repeat_error
 from pipeline.io.outputs import Outputs
 from pipeline.io.reader import EventFile
+from pipeline.ledger import Tally
 from pipeline.processor import Job, Processor
 from pipeline.steering.plan import Options, Plan
 from pipeline.steering.planner import draft_plan
@@ -75,8 +77,11 @@ def _check_inputs(plan: Plan, problems: Problems) -> None:
     if not plan.inputs:  # taking it that the input brings what is read, the chain can still be at odds with itself
         assumed = replace(plan, broken={"the input": 0})
         check_dataflow(assumed, Origin("that is needed", needed_types(plan)), problems)
+    tally = Tally()
     for path in plan.inputs:
         with problems.noting():
             check_exists(path)
             with closing(EventFile(path, plan.encodings)) as file:
                 check_file(plan, file, problems)
+                if repeat := tally.repeat(path, holdings(as_read(file))):
+                    raise repeat_error(repeat)

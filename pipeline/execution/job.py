@@ -17,6 +17,7 @@ from pipeline.execution.source import BATCH_BYTES, FileSource, Source
 from pipeline.execution.workers import results
 from pipeline.io.outputs import Outputs
 from pipeline.io.writer import write_histograms
+from pipeline.ledger import LEDGER_KEY
 from pipeline.logs import LEVELS, ROOT
 from pipeline.processor import Accumulator, Job, Processor, Writer, add_up
 from pipeline.steering.constants import escape
@@ -92,7 +93,7 @@ class Merger:
         self._report.cpu_seconds[READING] += self._reading() - reading
         self._report.add(result)
 
-    def end(self, outputs: Outputs) -> None:
+    def end(self, job: Job) -> None:
         if self._partial:
             self._partial.add(Result(histograms=list(self._histograms.items())))
         for name, processor in reversed(self._processors.items()):
@@ -103,7 +104,8 @@ class Merger:
                 self._report.results = {name: dict(summary)} | self._report.results
         if self._histograms and self._plan.histograms and not self._partial:
             named = {f"{name}/{key}": each for name, own in self._histograms.items() for key, each in own.items()}
-            write_histograms(outputs.draft(self._plan.histograms), named)
+            named[LEDGER_KEY] = job.account.ledger().as_json(recipe=job.recipe)
+            write_histograms(job.outputs.draft(self._plan.histograms), named)
             self._report.histogram_file = str(self._plan.histograms)
 
 
@@ -125,6 +127,7 @@ def run_job(
     source: Source | None = None,
     extra: Sequence[Processor] = (),
     report: Report | None = None,
+    only_merges: bool = False,
 ) -> Report:
     """Without a `source`, the events are the plan's inputs' or its generator's. `extra` run last, outside the steering.
 
@@ -136,7 +139,7 @@ def run_job(
         report.steering, report.inputs = plan.resolved(), [str(path.absolute()) for path in plan.inputs]
         if report_file:
             describe(plan, report)
-        settings, own = provenance.settings(plan), plan
+        own = plan
         plan = replace(plan, processors=[*plan.processors, *extra])
         outputs = stack.enter_context(job_outputs(plan, overwrite, report_file, drafts=drafts))
         events = source or (GeneratedSource(plan) if generator_of(plan) else FileSource(plan, batch_bytes))
@@ -145,7 +148,10 @@ def run_job(
             outputs.reserve(path)
         partial = stack.enter_context(closing(PartialWriter(outputs.draft(partial_file)))) if partial_file else None
         chain, merger = Chain(plan, events), Merger(plan, report, lambda: events.seconds, partial)
-        merger.init(Job(outputs, report.steering, provenance.digest(settings)))
+        job = Job(outputs, report.steering, provenance.recipe(own), events.account)
+        job.account.treatment = None if only_merges else provenance.treatment(own)
+        settings = provenance.settings(own) | provenance.code_hashes(own) if partial else {}
+        merger.init(job)
         with closing(results(plan, events, chain, jobs)) as stream:
             for result in stream:
                 merger.merge(result)
@@ -158,10 +164,12 @@ def run_job(
         if not report.events:
             chain.run_batch(events.empty_batch(), nothing := Result())
             merger.merge(nothing)
-        merger.end(outputs)
+        job.account.keep_first(report.events - bool(report.stopped))
+        report.ledger = job.account.ledger().as_dict()
+        merger.end(job)
         if partial:
-            header = {"steering": escape(own.content()), "settings": settings | provenance.code_hashes(own)}
-            partial.finish(header | {"events": report.events})
+            header = {"steering": escape(own.content()), "settings": settings, "recipe": job.recipe}
+            partial.finish(header | {"events": report.events, "ledger": report.ledger})
         report.status, report.outputs = DONE, [str(path.absolute()) for path in outputs.drafted]
         report.measure()
         if report_file:

@@ -104,6 +104,14 @@ def read_header(path: Path) -> dict[str, Any]:
         return dict(json.loads(archive.read(_HEADER)))
 
 
+def contents_of(path: Path) -> tuple[set[str], bool]:
+    """The accumulators, which have a part in every batch, and whether there are histograms, which come last."""
+    with _reading(path) as archive:
+        last = json.loads(archive.read(_HEADER))["batches"] - 1
+        parts, histograms = json.loads(archive.read("0.json"))[0], json.loads(archive.read(f"{last}.json"))[1]
+        return {name for name, _ in parts}, bool(histograms)
+
+
 def read_results(path: Path) -> Iterator[Result]:
     with _reading(path) as archive:
         for number in range(json.loads(archive.read(_HEADER))["batches"]):

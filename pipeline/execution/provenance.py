@@ -3,28 +3,18 @@
 import hashlib
 import json
 import platform
-import sys
 from collections.abc import Iterable, Mapping
-from functools import cache, lru_cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from pipeline.declarations import declarations
+from pipeline.execution.packages import checksum, plugin_checksums, shipped_checksum
+from pipeline.installation import is_shipped
+from pipeline.processor import Generator, Writer
 from pipeline.steering.plan import Plan
 
 _LIBRARIES = ("makaira", "awkward", "numba", "numpy", "uproot")
-
-
-def checksum(path: Path) -> str:
-    status = path.stat()
-    return _checksum(path.absolute(), status.st_size, status.st_ctime_ns)
-
-
-@lru_cache(maxsize=64)
-def _checksum(path: Path, *_: int) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def digest(value: Any) -> str:
@@ -35,21 +25,19 @@ def plugin_files(plan: Plan) -> list[Path]:
     return [path for path in map(Path, plan.plugins) if path.is_absolute()]
 
 
-@cache
-def _package_checksum(name: str) -> str | None:
-    module = sys.modules[name]
-    sources = [file for folder in getattr(module, "__path__", ()) for file in sorted(Path(folder).rglob("*.py"))]
-    sources += [Path(file) for file in [getattr(module, "__file__", None)] if file and not sources]
-    found = [hashlib.sha256(source.read_bytes()).hexdigest() for source in sources if source.is_file()]
-    return digest(found) if found else None
+def _modules(plan: Plan) -> set[str]:
+    return {base.__module__ for processor in plan.processors for base in type(processor).__mro__}
+
+
+def plugin_hashes(plan: Plan) -> dict[str, str]:
+    return plugin_checksums((name for name in _modules(plan) if not is_shipped(name)), plugin_files(plan))
 
 
 def code_hashes(plan: Plan) -> dict[str, str]:
-    """Of the Python source of each package that the processors come from."""
-    modules = {base.__module__ for processor in plan.processors for base in type(processor).__mro__}
-    packages = {name.partition(".")[0] for name in modules} - sys.stdlib_module_names
-    names = (name for name in sorted(packages) if name in sys.modules and not name.startswith("makaira_plugin_"))
-    return {f"package {name}": found for name in names if (found := _package_checksum(name))}
+    """Of the Python source of each package that the processors come from, or that their plug-ins import."""
+    uses_physics = any(is_shipped(name) and not name.startswith("pipeline.") for name in _modules(plan))
+    folders = ["pipeline", *["processors"] * uses_physics]
+    return {f"package {folder}": shipped_checksum(folder) for folder in folders} | plugin_hashes(plan)
 
 
 def hashes(plan: Plan) -> dict[str, str]:
@@ -75,6 +63,20 @@ def settings(plan: Plan) -> dict[str, Any]:
             if key != "log_level" and roles.get(key) != "output file":
                 found[f"{processor.name}.{key}"] = value
     return found
+
+
+def recipe(plan: Plan) -> str:
+    """What jobs must share for their outputs to be merged. The script that runs each may differ, as in its inputs."""
+    return digest(settings(plan) | {key: value for key, value in plugin_hashes(plan).items() if "__main__" not in key})
+
+
+def treatment(plan: Plan) -> str:
+    """Jobs that agree in this make the same events of an entry, however they number, batch or write them."""
+    moot = {f"{p.name}.{key}" for p in plan.processors if isinstance(p, Writer) for key in declarations(type(p))}
+    moot |= {f"{p.name}.{key}" for p in plan.processors if isinstance(p, Generator) for key in ("events", "batch_size")}
+    return digest(
+        [{key: value for key, value in settings(plan).items() if key not in moot}, plan.seed, plugin_hashes(plan)]
+    )
 
 
 def differences(first: Mapping[str, Any], second: Mapping[str, Any]) -> str:

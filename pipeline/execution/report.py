@@ -32,6 +32,7 @@ class Report:
     steering: str = ""
     hashes: dict[str, str] = field(default_factory=dict)
     inputs: list[str] = field(default_factory=list)
+    ledger: dict[str, Any] = field(default_factory=dict)  # which entries of them were read
     expected_events: int = 0  # that the inputs offer
     events: int = 0
     cpu_seconds: dict[str, float] = field(default_factory=dict)
@@ -54,7 +55,7 @@ class Report:
 
     def measure(self) -> None:
         self.wall_seconds = time.perf_counter() - self._start
-        self.peak_memory_mb = max(_own_peak_kb(), resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss) / 1024
+        self.peak_memory_mb = max(_own_peak_kb(), _peak_kb(resource.RUSAGE_CHILDREN)) / 1024
 
     def fail(self, error: BaseException) -> None:
         cause = str(error) if isinstance(error, MakairaError | OSError | Interrupted) else repr(error)
@@ -68,9 +69,13 @@ class Report:
         return json.dumps(self.as_dict(), indent=2)
 
 
-def _own_peak_kb() -> int:
+def _peak_kb(who: int) -> float:
+    return resource.getrusage(who).ru_maxrss / (1024 if sys.platform == "darwin" else 1)  # macOS counts bytes
+
+
+def _own_peak_kb() -> float:
     if sys.platform != "linux":
-        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        return _peak_kb(resource.RUSAGE_SELF)
     # getrusage would start from the peak of the process that launched this one.
     return int(Path("/proc/self/status").read_bytes().partition(b"VmHWM:")[2].split()[0])
 

@@ -8,12 +8,14 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from pipeline.errors import Problems, SteeringError
+from pipeline.errors import InputError, Problems, SteeringError
 from pipeline.events.batch import Batch, Origin, Store
 from pipeline.events.collection import Collection
 from pipeline.execution.dataflow import check_input, needed_types
+from pipeline.execution.identity import as_read, holdings, peek, refuse_copies
 from pipeline.io.locations import Location
 from pipeline.io.reader import EventFile
+from pipeline.ledger import Account, Share, Tally, list_share
 from pipeline.logs import ROOT
 from pipeline.processor import Writer
 from pipeline.steering.plan import Plan
@@ -25,6 +27,7 @@ BATCH_BYTES = 32_000_000  # of input columns; the chain needs a few times that
 class Source(Protocol):
     """`tasks` runs in the parent and checks each input before its first task; `read` runs in the workers."""
 
+    account: Account  # of the inputs that `tasks` has come to
     expected_events: int
     opening_seconds: float  # the part of `seconds` that `tasks` has spent
 
@@ -47,6 +50,7 @@ class Task(NamedTuple):
     start: int
     stop: int
     ends_input: bool
+    uuid: str
 
 
 def check_exists(path: Location) -> None:
@@ -61,15 +65,25 @@ def check_file(plan: Plan, file: EventFile, problems: Problems) -> None:
         check_input(plan, file.origin, problems)
 
 
+def repeat_error(repeat: str) -> SteeringError:
+    return SteeringError(f"{repeat}, which would be counted twice; if that is meant, join them with `merge --force`")
+
+
 class FileSource:
-    def __init__(self, plan: Plan, batch_bytes: int = BATCH_BYTES) -> None:
+    def __init__(self, plan: Plan, batch_bytes: int = BATCH_BYTES, may_repeat: bool = False) -> None:
         if not plan.inputs:
             raise SteeringError("there is no input: give --input FILE")
         fractions = (plan.shard or Shard()).fractions(len(plan.inputs))
         self._shares = [(plan.inputs[number], share) for number, share in fractions.items()]
         for path, _ in self._shares:
             check_exists(path)
-        self._plan, self._batch_bytes = plan, batch_bytes
+        if not may_repeat:  # a URL waits for its turn, when it is opened anyway
+            refuse_copies([path for path, _ in self._shares if isinstance(path, Path)])
+        self._plan, self._batch_bytes, self._tally = plan, batch_bytes, None if may_repeat else Tally()
+        self.account = Account(shares=[list_share(plan.inputs, plan.shard)] if plan.shard else [])
+        for path, (start, stop) in self._shares:
+            if stop - start < 1 and (source := peek(path)):
+                self.account.shares.append(Share(source, "", start, stop, str(path)))
         self._file: EventFile | None = None
         self._seconds_before = self.opening_seconds = 0.0
         self.expected_events = 0  # exact for one input; for more, it follows from those opened so far
@@ -114,14 +128,20 @@ class FileSource:
             start, stop = first + max(plan.skip - seen, 0), int(min(first + end - seen, last))
             seen += last - first
             self.expected_events = int(max(min(seen * len(self._shares) / count, end) - plan.skip, 0))
+            read = as_read(file)
+            if self._tally and (repeat := self._tally.repeat(path, holdings(read))):
+                raise repeat_error(repeat)
+            self.account.reads.append(read._replace(span=read.span._replace(start=start, stop=max(start, stop))))
             if start < stop:
                 cuts = file.cut(self._names_in_use(file.origin), start, stop, self._batch_bytes)
-                yield from (Task(path, low, high, high == stop) for low, high in pairwise(cuts))
+                yield from (Task(path, low, high, high == stop, file.uuid) for low, high in pairwise(cuts))
             if seen >= end:
                 return
 
     def read(self, task: Task) -> Batch:
-        return self._open(task.path).read(task.start, task.stop)
+        if (file := self._open(task.path)).uuid != task.uuid:
+            raise InputError(f"{task.path} was replaced while the job was reading it")
+        return file.read(task.start, task.stop)
 
     def empty_batch(self) -> Batch:
         origin = self._open(self._shares[0][0]).origin

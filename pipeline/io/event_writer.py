@@ -1,8 +1,11 @@
 """The processor that writes events."""
 
 import glob
+import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
+from contextlib import closing, suppress
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from importlib.metadata import version
 from pathlib import Path
@@ -13,21 +16,32 @@ from pydantic import AfterValidator
 
 from pipeline.declarations import OutputFile, Parameter, Role
 from pipeline.errors import InputError, Problems, SteeringError, suggestion
-from pipeline.events.batch import HEADER, Batch, Origin
+from pipeline.events.batch import HEADER, Batch, Origin, Parameters
 from pipeline.events.collection import ENCODING
 from pipeline.events.model import DataType
+from pipeline.io.reader import EventFile
 from pipeline.io.relations import sound_relations
 from pipeline.io.rules import Rule, checked_rule
 from pipeline.io.writer import PodioFile
+from pipeline.ledger import LEDGER_KEY
 from pipeline.processor import Writer
 
 CONFIGURATION, STEERING_KEY, VERSION_KEY = "configuration_metadata", "makairaSteering", "makairaVersion"
 RECIPE_KEY = "makairaRecipe"
+_LONG_INPUT_LIST = re.compile(r"^input:.{300,}?(?=^seed:)", re.DOTALL | re.MULTILINE)
 
 
 def _is_retired(kind: DataType) -> bool:
     """No EDM4hep that opens our files still has such a type."""
     return kind.name.startswith("edm4hep::")
+
+
+def _is_piece(path: Path) -> bool:
+    """Whether a job wrote it as one of several; another file may only look like that by its name."""
+    with suppress(InputError, KeyError), closing(EventFile(path)) as file:
+        steering = file.origin.frames[CONFIGURATION][0][STEERING_KEY][0]
+        return bool(re.search(r"^ +events_per_file: \d", steering, re.MULTILINE))
+    return False
 
 
 class EventWriter(Writer):
@@ -50,6 +64,8 @@ class EventWriter(Writer):
         self._file: PodioFile | None = None
         self._paths: list[Path] = []
         self._origins: dict[str, Origin] = {}  # of the open file's events
+        self._entries: dict[str, range] = {}  # from the first to the last of them, by input
+        self._input_lists: set[str] = set()  # that the steering of their earlier jobs holds
         self._metadata: dict[str, Any] = {}
         self._events = 0
         self._cut: Counter[str] = Counter()
@@ -67,7 +83,9 @@ class EventWriter(Writer):
     def files(self, role: Role) -> list[Path]:
         if role != "output file" or not self.events_per_file:
             return super().files(role)
-        existing = self.file.parent.glob(self._piece("[0-9]" * 3, glob.escape))
+        pattern = re.compile(self._piece("([0-9]{3}|[1-9][0-9]{3,})", re.escape))
+        alike = (path for path in self.file.parent.glob(self._piece("*", glob.escape)) if pattern.fullmatch(path.name))
+        existing = (path for path in alike if len(path.name) == len(self._piece("000")) or _is_piece(path))
         return sorted({self.file.with_name(self._piece("000")), *existing})
 
     def selection(self, names: Iterable[str]) -> set[str]:
@@ -114,7 +132,8 @@ class EventWriter(Writer):
             name for name in self._chosen(types, lambda name: fetch(name).targets) if not _is_retired(types[name])
         )
         collections, cut = sound_relations({name: fetch(name) for name in sorted(chosen)}, len(batch))
-        return {"collections": collections, "cut": cut, "parameters": batch.parameters, "origin": batch.origin}
+        events = {"collections": collections, "parameters": batch.parameters, "entries": batch.entries}
+        return events | {"cut": cut, "origin": batch.origin}
 
     def merge(self, part: Mapping[str, Any]) -> None:
         self._cut += part["cut"]
@@ -133,22 +152,43 @@ class EventWriter(Writer):
         self._paths.append(self.file.with_name(self._piece(number)) if self.events_per_file else self.file)
         self._file = PodioFile(self.job.outputs.draft(self._paths[-1]), self.compression)
 
+    def _as_earlier(self, frame: Parameters) -> Parameters:
+        """The new ledger takes in the old. Shards each list all inputs, which is kept for only the first of them."""
+
+        def once(found: re.Match[str]) -> str:
+            is_new = found[0] not in self._input_lists
+            self._input_lists.add(found[0])
+            return found[0] if is_new else "input: []  # the same list as that of an earlier job in this file\n"
+
+        kept = {key: values for key, values in frame.items() if key != LEDGER_KEY}
+        if STEERING_KEY in kept:
+            kept[STEERING_KEY] = [_LONG_INPUT_LIST.sub(once, text, 1) for text in kept[STEERING_KEY]]
+        return kept
+
     def _append(self, part: Mapping[str, Any], start: int, stop: int) -> None:
         assert self._file is not None
         collections, origin = part["collections"], part["origin"]
         if stop - start < len(part["parameters"]):
             collections = {name: whole.take_events(np.arange(start, stop)) for name, whole in collections.items()}
         self._file.append(collections, part["parameters"][start:stop])
-        self._origins[origin.name] = origin
+        if origin.name not in self._origins:
+            earlier = list(map(self._as_earlier, origin.frames.get(CONFIGURATION, ())))
+            self._origins[origin.name] = replace(origin, frames={**origin.frames, CONFIGURATION: earlier})
+        if entries := part["entries"][start:stop].tolist():
+            self._entries[origin.name] = range(self._entries.get(origin.name, entries)[0], entries[-1] + 1)
         # A collection's parameters go where the collection goes.
         metadata = {key: value for key, value in origin.metadata.items() if key.split("__")[0] not in origin.types}
         metadata |= {f"{name}__{key}": v for name, c in collections.items() for key, v in c.metadata.items()}
         for key, value in metadata.items():
             first = self._metadata.setdefault(key, value)
             if first is not value and repr(list(first)) != repr(list(value)):
-                if key.endswith(ENCODING):
+                if self._must_agree(key, collections):
                     raise InputError(f"{origin.name} has another {key} than the inputs before it")
                 self._warn(f"the inputs differ in the metadata '{key}'; the first value is written")
+
+    def _must_agree(self, key: str, collections: Container[str]) -> bool:
+        """A collection's parameters tell how to read it, so those of one input must not stand for another's."""
+        return key.rpartition("__")[0] in collections or key.endswith(ENCODING)
 
     def _frames_to_write(self, frames: dict[str, list[Any]]) -> dict[str, list[Any]]:
         return frames
@@ -156,6 +196,8 @@ class EventWriter(Writer):
     def _close(self) -> None:
         assert self._file is not None, "the job runs at least one batch, if need be an empty one"
         own = {STEERING_KEY: [self.job.steering], VERSION_KEY: [version("makaira")], RECIPE_KEY: [self.job.recipe]}
+        ledger = self.job.account.ledger(self.name, self._entries if self.events_per_file else None)
+        own[LEDGER_KEY] = [ledger.as_json(events=self._events - (self.events_per_file or 0) * (len(self._paths) - 1))]
         frames: dict[str, list[Any]] = {"runs": [], "metadata": [self._metadata], CONFIGURATION: [own]}
         models: dict[str, str] = {}
         for origin in self._origins.values():
@@ -163,13 +205,17 @@ class EventWriter(Writer):
             for category, entries in {"runs": origin.runs, **origin.frames}.items():
                 frames.setdefault(category, []).extend(entries)
         self._file.close(self._frames_to_write(frames), models)
-        self._origins, self._metadata = {}, {}
+        self._origins, self._entries, self._metadata, self._input_lists = {}, {}, {}, set()
 
     def end(self) -> Mapping[str, Any]:
         self._close()
         for relation, count in sorted(self._cut.items()):
             self.log.warning("%s lost %d references into collections that are not written", relation, count)
-        if stale := [path.name for path in self.files("output file") if path not in self._paths]:
-            self.log.warning("%s remain from an earlier job, and are no part of this output", ", ".join(stale))
+        for path in sorted(set(self.files("output file")) - set(self._paths)):
+            if _is_piece(path):
+                self.log.info("%s is deleted with the rest of the output that this one replaces", path)
+                self.job.outputs.retire(path)
+            else:
+                self.log.warning("%s has the name of a piece of this output, but is none, and so stays", path)
         files = {"files": list(map(str, self._paths))} if self.events_per_file else {"file": str(self.file)}
         return files | {"events": self._events}

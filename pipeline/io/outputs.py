@@ -27,6 +27,7 @@ class Outputs:
         self._drafts: dict[Path, Path] = {}
         self._reserved: set[Path] = set()
         self._drafted: set[Path] = set()
+        self._retired: list[Path] = []
 
     def _check(self, path: Path) -> None:
         if path.exists():
@@ -59,6 +60,11 @@ class Outputs:
             ) / f".{path.name[:100]}.{secrets.token_hex(4)}.part"
         return self._drafts[path]
 
+    def retire(self, path: Path) -> None:
+        """Have a part of an earlier output deleted, once the output that replaces it stands."""
+        self._check(path)
+        self._retired.append(path)
+
     @property
     def drafted(self) -> list[Path]:
         """The names that the drafts are to get."""
@@ -86,6 +92,9 @@ class Outputs:
                 os.fsync(file.fileno())
         for path, draft in self._drafts.items():
             draft.replace(path.resolve())
+        for path in self._retired:
+            if path.resolve() not in self._drafted:
+                path.unlink(missing_ok=True)
 
 
 def write_text(path: Path, text: str, drafts: Path | None = None) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from pipeline.errors import MakairaError, SteeringError
 from pipeline.execution import provenance
 from pipeline.execution.check import check_chain
+from pipeline.execution.identity import refuse_copies
 from pipeline.execution.job import has_partial_results, start_logs
 from pipeline.execution.report import DONE
 from pipeline.logs import ROOT
@@ -16,6 +17,7 @@ from pipeline.production.folder import DAMAGED, OUTDATED, Folder, Manifest, Reco
 from pipeline.production.places import Place
 from pipeline.production.recipe import freeze, production_settings
 from pipeline.production.runner import Orders, task_outputs
+from pipeline.production.status import marking_repeats
 from pipeline.production.tasks import Task, make_tasks, refuse_repeats, stamped
 from pipeline.steering.plan import Plan
 from pipeline.steering.shard import Shard
@@ -128,13 +130,14 @@ def produce(
     tasks = make_tasks(inputs, split)
     tasks = [tasks[number] for number in shard.span(len(tasks))]
     if dry_run:
-        return [folder.record(task, manifest.recipe, verify) for task in stamped(tasks)]
+        return marking_repeats(folder.record(task, manifest.recipe, verify) for task in stamped(tasks))
     folder.path.mkdir(parents=True, exist_ok=True)
     with closing(locks.Locks(folder.path)) as held:
         with held.in_turn():
             _set_up(plan, folder, manifest, held, shard, overwrite)
         records = _take_stock(folder, tasks, manifest.recipe, verify)
         missing = [record.task for record in records.values() if record.state != DONE]
+        refuse_copies(list(dict.fromkeys(task.input for task in missing)))
         ROOT.info("%d of %d tasks are to be done", len(missing), len(tasks))
         if missing:
             hashes, said = frozenset(provenance.hashes(plan).values()), set[str]()
@@ -143,4 +146,4 @@ def produce(
                 for number, record in enumerate(ended, 1):
                     records[record.task.name] = record
                     _log(record, f"[{number}/{len(missing)}]", said)
-    return list(records.values())
+    return marking_repeats(records.values())

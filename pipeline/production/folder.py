@@ -12,13 +12,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pipeline.errors import InputError, SteeringError
-from pipeline.execution.provenance import checksum, digest
+from pipeline.execution.packages import checksum
+from pipeline.execution.provenance import digest
 from pipeline.execution.report import DONE, FAILED
 from pipeline.io.locations import as_url
 from pipeline.io.outputs import write_text
 from pipeline.production.tasks import Task, make_tasks
 
-WAITING, OUTDATED, DAMAGED = "not run", "out of date", "damaged"
+WAITING, OUTDATED, DAMAGED, REPEATED = "not run", "out of date", "damaged", "repeated"
 
 
 @dataclass(frozen=True)
@@ -96,10 +97,10 @@ class Folder:
             return Record(task, OUTDATED, "it was made with another steering or input", report)
         if task.stamp not in (None, own["stamp"]):
             return Record(task, OUTDATED, "its input has changed", report)
-        fault = self._fault_in_files(own["files"], verify) or _fault_in_counts(report)
+        fault = self.fault_in_files(own["files"], verify) or _fault_in_counts(report)
         return Record(task, DAMAGED if fault else DONE, fault, report)
 
-    def _fault_in_files(self, files: Mapping[str, Any], verify: bool) -> str:
+    def fault_in_files(self, files: Mapping[str, Any], verify: bool) -> str:
         for name, expected in files.items():
             if not (path := self.path / name).is_file():
                 return f"{name} is missing"

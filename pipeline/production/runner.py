@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 from pipeline.console import compilation_notice
 from pipeline.errors import InputError, MakairaError, SteeringError, WorkerLost
 from pipeline.execution.job import describe, has_partial_results, run_job, spans_jobs
-from pipeline.execution.provenance import checksum, some
+from pipeline.execution.packages import checksum
+from pipeline.execution.provenance import some
 from pipeline.execution.report import Report
 from pipeline.io.event_writer import EventWriter
 from pipeline.io.locations import Url

@@ -1,19 +1,31 @@
 """How far a production is, and where each of its events went."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from pipeline.execution.provenance import checksum, some
+from pipeline.execution.packages import checksum
+from pipeline.execution.provenance import some
 from pipeline.execution.report import DONE
-from pipeline.production.folder import WAITING, Folder, Manifest, Record
+from pipeline.ledger import Ledger, Tally
+from pipeline.production.folder import REPEATED, WAITING, Folder, Manifest, Record
 from pipeline.production.locks import has_driver
 from pipeline.production.tasks import stamped
 
 
+def marking_repeats(records: Iterable[Record]) -> list[Record]:
+    """Drivers that work side by side cannot know each other's inputs, nor what an input was made from."""
+    tally, marked = Tally(), []
+    for record in records:
+        ledger = record.report.get("ledger") if record.state == DONE else None
+        repeat = ledger and tally.repeat(record.task.input, Ledger.from_dict(ledger))
+        marked.append(record._replace(state=REPEATED, cause=repeat) if repeat else record)
+    return marked
+
+
 def records_of(folder: Folder, manifest: Manifest, verify: bool = False) -> list[Record]:
-    return [folder.record(task, manifest.recipe, verify) for task in stamped(manifest.tasks())]
+    return marking_repeats(folder.record(task, manifest.recipe, verify) for task in stamped(manifest.tasks()))
 
 
 def summary(records: Sequence[Record]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Small event files, a small production, and the command run in this process or in its own."""
 
+import gc
 import json
 import logging
 import os
@@ -59,6 +60,7 @@ def makaira(capsys, monkeypatch):
             with pytest.raises(SystemExit) as ended:
                 cli.main()
         finally:
+            gc.unfreeze()
             logging.getLogger("makaira").handlers.clear()
             for number, handler in handlers.items():
                 signal.signal(number, handler)

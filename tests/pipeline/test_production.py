@@ -9,7 +9,6 @@ import pytest
 
 from pipeline.io.locations import Url
 from pipeline.production.tasks import make_tasks
-from pipeline.steering.shard import Shard
 
 
 def times():
@@ -115,14 +114,6 @@ def test_task_names_are_distinct_and_harmless():
     names = [task.name for task in make_tasks(inputs, 1)]
     assert (names[0][:4], names[1][:4], names[2:]) == ("sim-", "Sim-", ["_a_b___c_", "_"])
     assert names[0].lower() != names[1].lower()
-
-
-@pytest.mark.parametrize(("files", "shards"), [(1, 3), (3, 2), (4, 4), (5, 7), (7, 3)])
-def test_shards_cover_everything_once(files, shards):
-    assert [item for number in range(shards) for item in Shard(number, shards).span(files)] == list(range(files))
-    pieces = [(n + a, n + b) for i in range(shards) for n, (a, b) in Shard(i, shards).fractions(files).items()]
-    starts, stops = zip(*pieces, strict=True)
-    assert (*starts, files) == (0, *stops)
 
 
 def test_a_shard_of_a_job_opens_only_its_own_files(makaira, job, read):

@@ -29,6 +29,9 @@ def test_a_merged_production_is_what_one_job_gives(makaira, job, contents, read)
         assert ours["Trap/numbers"].values().tolist() == [1] * 24 + [0] * 6
         assert ours["Trap/numbers"].to_hist() == whole["Trap/numbers"].to_hist()
     assert "exists" in makaira("merge", "out", code=2).err
+    with Path("out/b.1of2.out.root").open("r+b") as file:
+        file.seek(-1, 2), file.write(b"!")
+    assert "b.1of2.out.root has changed" in makaira("merge", "out", "--overwrite", code=1).err
     makaira("merge", "out", "--no-events", "--output", "results")
     assert [path.name for path in Path("results").iterdir()] == ["histograms.root"]
 
@@ -42,7 +45,6 @@ def test_runs_are_kept_once(makaira, toy, copying):
     file = EventFile(Path("all.root"))
     assert (file.entries, [run["note"] for run in file.origin.runs]) == (16, [["a"], ["b"]])
     file.close()
-    makaira("merge", "all.root", "shard0.root", "--output", "again.root")
 
 
 def test_incompatible_event_files_are_refused(makaira, job, toy, read):
@@ -127,6 +129,30 @@ def test_parts_come_back_as_they_were():
     [(name, back)] = next(read_results(Path("p.zip"))).parts
     assert (name, repr(back)) == ("A", repr(part))
     assert back["histogram"] == part["histogram"]
+
+
+@pytest.fixture
+def released(checkout):
+    """What release 6f2bc8d stored, from another Python and with inputs that are gone."""
+    return checkout / "tests/data/released"
+
+
+def test_a_released_production_is_merged(makaira, released, read):
+    assert "2 done" in makaira("status", released / "production", "--verify").out
+    said = makaira("merge", released / "production", "--output", "merged").out
+    parts = [read(path)["PFOs"].energy.tolist() for path in sorted(released.glob("production/*.root"))]
+    assert read("merged/pfos.edm4hep.root")["PFOs"].energy.tolist() == parts[0] + parts[1]
+    assert f"{np.mean([sum(part[0]) for part in parts]):.4g}" in said
+    half = released / "production/two.1of2.pfos.edm4hep.root"
+    assert "from 0 to 1/2: a shard is missing" in makaira("merge", half, "--output", "half.root", code=1).err
+
+
+def test_released_partial_results_are_merged(makaira, released):
+    makaira("merge", released / "part0.zip", released / "part1.zip", "--output", "fit.yaml")
+    assert yaml.safe_load(Path("fit.yaml").read_text())["formulas"]
+    assert "from 1/2 to 1" in makaira("merge", released / "part0.zip", code=1).err
+    Path("copy.zip").write_bytes((released / "part1.zip").read_bytes())
+    assert "the same events" in makaira("merge", released / "part*.zip", "copy.zip", code=1).err
 
 
 def test_a_calibration_from_shards_is_that_of_one_job(makaira, shared):

@@ -1,7 +1,10 @@
 """The life cycle, conditions, skipping and stopping, and the same results for any split of a job."""
 
 import json
+import resource
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import awkward as ak
 import numpy as np
@@ -10,6 +13,7 @@ import uproot
 
 from pipeline import Accumulator, Flag, Histogram, Input, Output, Parameter, Pipeline, Processor, SkipEvent, StopRun
 from pipeline.execution.job import run_job
+from pipeline.execution.report import Report
 from pipeline.steering.plan import Options, make_plan
 
 SPLITS = [{}, {"batch_bytes": 1}, {"batch_bytes": 3000, "jobs": 2}]
@@ -209,3 +213,13 @@ def test_the_report_has_timing_and_counts(makaira, toy, copying):
     assert list(report["cpu_seconds"]) == ["(reading)", "Writer"]
     assert min(*report["cpu_seconds"].values(), report["wall_seconds"], report["peak_memory_mb"]) > 0
     assert "ms/event" in out
+
+
+@pytest.mark.parametrize(("platform", "peak"), [("darwin", 300 * 2**20), ("freebsd14", 300 * 2**10)])
+def test_peak_memory_is_in_megabytes_whatever_getrusage_counts(monkeypatch, platform, peak):
+    with monkeypatch.context() as patch:
+        patch.setattr(resource, "getrusage", lambda _: SimpleNamespace(ru_maxrss=peak))
+        report = Report()
+        patch.setattr(sys, "platform", platform)
+        report.measure()
+    assert report.peak_memory_mb == 300

@@ -73,11 +73,15 @@ def test_splitting_gives_whole_files(toy, read, copying, events, sizes, batch_by
         assert piece.origin.metadata == {"Hits__CellIDEncoding": ["layer:8,x:-8"]}
 
 
-def test_pieces_that_exist_are_kept(makaira, toy, copying, write):
-    job = "run", copying, "--input", toy(), "--output", "out.root", "--set", "Writer.events_per_file=5"
-    write("out_007.root", "old")
-    assert "out_007.root exists" in makaira(*job, code=2).err
-    assert "out_007.root remain from an earlier job" in makaira(*job, "--overwrite").err
+def test_pieces_that_exist_are_kept_or_replaced_as_a_whole(makaira, toy, copying, read):
+    job = "run", copying, "--input", toy(events=12), "--output", "out.root", "--set"
+    makaira(*job, "Writer.events_per_file=2")
+    assert "out_000.root exists" in makaira(*job, "Writer.events_per_file=6", code=2).err
+    Path("out_003.root").rename("out_1000.root")
+    toy("out_007.root")
+    assert "out_007.root has the name of a piece" in makaira(*job, "Writer.events_per_file=6", "--overwrite").err
+    found = {path.name: len(read(path)) for path in Path().glob("out*")}
+    assert found == {"out_000.root": 6, "out_001.root": 6, "out_007.root": 8}
 
 
 def test_frame_parameters_and_other_categories_pass_through(toy, read):
@@ -230,3 +234,10 @@ def test_real_podio_reads_the_same_objects(podio_python, save):
     assert lines.stdout.splitlines() == [
         f"{sum(map(len, e.values()))} {c}" for e, c in zip(expected, cells, strict=True)
     ]
+
+
+def test_a_collection_is_not_labelled_with_another_inputs_parameters(makaira, toy, copying):
+    for name, threshold in (("a.root", "0.1"), ("b.root", "0.4")):
+        toy(name, frames={"metadata": [{"Hits__Threshold": [threshold]}]})
+    assert "b.root has another Hits__Threshold" in makaira("run", copying, "--input", "[ab].root", code=1).err
+    makaira("merge", "[ab].root", "--output", "forced.root", "--force")
