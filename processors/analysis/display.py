@@ -34,10 +34,14 @@ class EventDisplay(TruthProcessor, Accumulator):
     Choose the event with --skip. Only the colouring `truth` needs the truth, and only `cluster` the clusters.
     """
 
-    clusters: str = Input("Cluster", "Clusters", "The clusters.")
-    colours: list[Colouring] = Parameter(["cluster"], "What colours the hits; each gives a row.", min_length=1)
-    file: Path = OutputFile("event.png", "The .png, .pdf or .svg file; --output sets it.", constant="output")
-    dpi: int = Parameter(110, "Dots per inch.", ge=20, le=600)
+    clusters: str = Input("Cluster", "Clusters", "These clusters are drawn.")
+    colours: list[Colouring] = Parameter(
+        ["cluster"], "Each of these ways to colour the hits gives a row of views.", min_length=1
+    )
+    file: Path = OutputFile(
+        "event.png", "The picture goes into this .png, .pdf or .svg file; --output sets it.", constant="output"
+    )
+    dpi: int = Parameter(110, "The picture has this many dots per inch.", ge=20, le=600)
 
     def inputs(self) -> list[Port]:
         unused = [] if "truth" in self.colours else [self.particles, self.hit_links, self.track_links]

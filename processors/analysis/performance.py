@@ -32,22 +32,34 @@ def subset(truth: Generated, rows: np.ndarray) -> Generated:
 class Study(DetectorProcessor, Accumulator):
     """The base of analyses that compare summed PFO energies with the truth. It writes their table and report."""
 
-    particles: str = Input("MCParticle", "MCParticles", "The simulated particles.")
-    report: Path = OutputFile("study.html", "The page with all plots; --output sets it.", constant="output")
-    table: Path | None = OutputFile(None, "Every figure, as .json or .csv; null is the report's name with .json.")
+    particles: str = Input(
+        "MCParticle", "MCParticles", "These simulated particles give each event's true energy and direction."
+    )
+    report: Path = OutputFile("study.html", "The plots go into this HTML page; --output sets it.", constant="output")
+    table: Path | None = OutputFile(
+        None, "Every figure goes into this .json or .csv file; null is the report's name with .json."
+    )
     regions: dict[str, tuple[float, float]] = Parameter(
-        {"barrel": (0, 0.7), "endcap": (0.8, 0.95)}, "Ranges of |cos θ|; the first two are compared.", min_length=1
+        {"barrel": (0, 0.7), "endcap": (0.8, 0.95)},
+        "Figures are given for these ranges of |cos θ|, and the first two are compared.",
+        min_length=1,
     )
     particle_edges: list[float] = Parameter(
-        [0.3, 0.7, 1.5, 3.5, 7, 14, 28, 56, 112, 224], "Bins of single particles' true energy.", unit="GeV"
+        [0.3, 0.7, 1.5, 3.5, 7, 14, 28, 56, 112, 224],
+        "Single particles are binned in true energy with these edges.",
+        unit="GeV",
     )
-    dijet_edges: list[float] = Parameter([22, 45, 70, 110, 160, 240, 350], "Likewise for dijets.", unit="GeV")
-    cos_theta_edges: list[float] = Parameter([0, 0.14, 0.28, 0.42, 0.56, 0.7, 0.8, 0.9, 0.95], "Bins of |cos θ|.")
-    min_events: int = Parameter(50, "Points with fewer events are left out.", ge=10)
-    replicas: int = Parameter(100, "Of the bootstrap that gives the errors.", ge=20, le=5000)
+    dijet_edges: list[float] = Parameter(
+        [22, 45, 70, 110, 160, 240, 350], "Dijets are binned in true energy with these edges.", unit="GeV"
+    )
+    cos_theta_edges: list[float] = Parameter(
+        [0, 0.14, 0.28, 0.42, 0.56, 0.7, 0.8, 0.9, 0.95], "Events are binned in |cos θ| with these edges."
+    )
+    min_events: int = Parameter(50, "A point with fewer events than this is left out.", ge=10)
+    replicas: int = Parameter(100, "The errors come from this many bootstrap replicas.", ge=20, le=5000)
     reaching_only: bool = Parameter(False, "Leave out single particles that decay or interact in the tracker.")
     available_energy: bool = Parameter(False, "Count a nucleon's energy without its mass, as the networks do.")
-    baseline: str | None = Parameter(None, "The series over which the others' gain is given; null is the first.")
+    baseline: str | None = Parameter(None, "The other series' gain is given over this one; null is the first.")
 
     def __init__(self, name: str | None = None, /, **settings: Any) -> None:
         super().__init__(name, **settings)
@@ -131,8 +143,10 @@ class Performance(Study):
     With `identify`, it also measures how well single particles of several species are told apart.
     """
 
-    pfos: list[str] = Input("ReconstructedParticle", ["PFOs"], "The collections to measure and compare.")
-    identify: list[str] = Input("ReconstructedParticle", [], "Those in which an event's hardest PFO names its species.")
+    pfos: list[str] = Input("ReconstructedParticle", ["PFOs"], "These collections of PFOs are measured and compared.")
+    identify: list[str] = Input(
+        "ReconstructedParticle", [], "In these collections, an event's hardest PFO names its species."
+    )
 
     def init(self) -> None:
         if not self.pfos or len(set(self.pfos)) < len(self.pfos):

@@ -19,10 +19,14 @@ class FlatTable(DetectorProcessor, Accumulator):
     Every row names its event by input and entry. If there is truth, a single particle's or a dijet's is added.
     """
 
-    pfos: str = Input("ReconstructedParticle", "PFOs", "The PFOs.")
-    particles: str | None = Input("MCParticle", "MCParticles", "The simulated particles.", optional=True)
-    rows: Literal["events", "pfos"] = Parameter("pfos", "What a row is.")
-    file: Path = OutputFile("pfos.parquet", "The .parquet or .csv file; --output sets it.", constant="output")
+    pfos: str = Input("ReconstructedParticle", "PFOs", "These PFOs fill the table.")
+    particles: str | None = Input(
+        "MCParticle", "MCParticles", "These simulated particles, if present, give the columns of truth.", optional=True
+    )
+    rows: Literal["events", "pfos"] = Parameter("pfos", "The table has a row for each event, or for each PFO.")
+    file: Path = OutputFile(
+        "pfos.parquet", "The table goes into this .parquet or .csv file; --output sets it.", constant="output"
+    )
 
     def init(self) -> None:
         check_suffix(self.file, ".parquet", ".csv")

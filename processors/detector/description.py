@@ -1,5 +1,7 @@
 """A detector file, and the base of the processors that use one."""
 
+import hashlib
+import json
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal, Self, get_args
@@ -16,6 +18,7 @@ CalorimeterName = Literal["ecal", "hcal", "muon", "lumical", "lhcal"]
 CALORIMETERS: tuple[CalorimeterName, ...] = get_args(CalorimeterName)
 ECAL, HCAL, MUON, LUMICAL, LHCAL = range(5)
 Length = Annotated[float, pydantic.Field(ge=-1e9, le=1e9)]  # in mm; bounded, so that depths stay finite
+STACK_CHECKSUM = "stackChecksum"  # among the parameters of a run
 _MAX_STAVES = 4096
 
 
@@ -99,6 +102,11 @@ class Stack(Data):
     @property
     def pitch(self) -> float:
         return sum(piece.thickness for piece in self.slices)
+
+    @property
+    def checksum(self) -> str:
+        """A simulation stores it, since hits do not show what lies between the sensors."""
+        return hashlib.sha256(json.dumps(self.model_dump(), sort_keys=True).encode()).hexdigest()[:16]
 
     def sensors(self, face: float) -> Progression:
         """The z of the sensitive slice's middle, by layer. Layers count from 1."""
@@ -211,3 +219,9 @@ class DetectorProcessor(Processor):
                         f"{origin.name} was simulated in the detector {name}, but the steering is for "
                         f"{self.geometry.name}; name its description with --set detector=FILE.yaml"
                     )
+            stack = (hcal := self.geometry.calorimeters.get("hcal")) and hcal.stack
+            if stack and any(checksum != stack.checksum for checksum in run.get(STACK_CHECKSUM, ())):
+                raise SteeringError(
+                    f"{origin.name} was simulated in a stack of other layers or materials than those of "
+                    f"{self.detector}; name its description with --set detector=FILE.yaml"
+                )

@@ -92,7 +92,11 @@ class FittedProcessor(HitProcessor):
         if len({source.calorimeter for source in self.sources}) < len(self.geometry.calorimeters):
             values["calorimeters"] = self.calorimeters
         # The steering's own plan has its digitisers' names, and the settings that need not be repeated.
-        for processor in make_plan(steering, Options(values=values)).processors:
+        try:
+            processors = make_plan(steering, Options(values=values)).processors
+        except SteeringError:  # which must not hide the mismatch
+            processors = []
+        for processor in processors:
             own = processor.settings.model_dump(mode="json")
             for key, value in digitizers.get(getattr(processor, "calorimeter", ""), {}).items():
                 if own.get(key, value) != value:

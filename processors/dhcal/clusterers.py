@@ -12,7 +12,7 @@ from processors.dhcal.nodes import showers_of
 class EventClusterer(HitProcessor):
     """Makes one cluster of all the hits of each event, as suits a beam of single particles."""
 
-    clusters: str = Output("Cluster", "Showers", "One for each event, even an empty one.")
+    clusters: str = Output("Cluster", "Showers", "It gets one cluster for each event, even an empty one.")
 
     def process(self, batch: Batch) -> dict[str, Collection]:
         hits, offsets, types = self.hits(batch), np.arange(len(batch) + 1), np.zeros(len(batch))
@@ -22,7 +22,7 @@ class EventClusterer(HitProcessor):
 class NodeClusterer(HitProcessor):
     """Makes a cluster of each node, as the networks see them: the pads of a stack's layer that touch."""
 
-    clusters: str = Output("Cluster", "Nodes", "The nodes, each at the mean position of its pads.")
+    clusters: str = Output("Cluster", "Nodes", "It gets a cluster for each node, at the mean position of its pads.")
 
     def process(self, batch: Batch) -> dict[str, Collection]:
         hits = self.hits(batch)

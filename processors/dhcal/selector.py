@@ -20,8 +20,8 @@ class EarlyShowerSelector(DetectorProcessor):
     """
 
     detector = "RPWELL_DHCAL"  # type: ignore[assignment]
-    particles: str = Input("MCParticle", "MCParticles", "The simulated particles.")
-    layers: int = Parameter(EARLY_LAYERS, "How many layers are early.", ge=1)
+    particles: str = Input("MCParticle", "MCParticles", "The first of these simulated particles is the beam's.")
+    layers: int = Parameter(EARLY_LAYERS, "A shower is early if it starts within this many layers.", ge=1)
 
     def init(self) -> None:
         self._limit = early_limit(self.geometry, self.layers)

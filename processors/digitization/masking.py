@@ -35,12 +35,12 @@ class ChannelMask(Processor):
     whole collection stays as NAMEUnmasked, and links that were made earlier point to that.
     """
 
-    hits: list[str] = Parameter(help="The collections of calorimeter hits to mask.", min_length=1)
-    cells: list[CellID] = Parameter([], "Cell IDs to remove.")
+    hits: list[str] = Parameter(help="These collections of calorimeter hits are masked.", min_length=1)
+    cells: list[CellID] = Parameter([], "Hits with these cell IDs are removed.")
     regions: list[Region] = Parameter(
-        [], "Each gives cell ID fields a value or an inclusive range, such as {layer: 7, x: [0, 7]}."
+        [], "Hits in these regions are removed; each gives fields a value or a range, as {layer: 7, x: [0, 7]} does."
     )
-    file: Path | None = DataFile("masks", None, "A text file with one more cell ID on each line.")
+    file: Path | None = DataFile("masks", None, "Hits are also removed if this text file has their cell ID on a line.")
 
     def renames(self) -> Mapping[str, str]:
         return {name: f"{name}Unmasked" for name in self.hits}

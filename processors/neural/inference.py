@@ -7,7 +7,7 @@ import numpy as np
 
 from pipeline import Batch, Collection, DataFile, Input, Output, Parameter
 from processors.clustering.clusters import Members, read_members
-from processors.detector.fitted import FittedProcessor
+from processors.detector.fitted import FittedProcessor, digitizer_settings
 from processors.dhcal.nodes import readout_of, showers_of
 from processors.neural.features import clouds_of
 from processors.neural.settings import require_torch, settings_file
@@ -38,11 +38,9 @@ class ModelProcessor(FittedProcessor):
     def predict(self, batch: Batch, members: Members, events: np.ndarray) -> Prediction:
         if len(batch):
             readout = readout_of(self, batch)
-            found, kind = (
-                self.predictor.model.mismatches(readout),
-                "SemiDigital" if "thresholds" in readout else "Digital",
-            )
-            self.refuse(f"the model {self._model_name}", found, "dhcal-train", {"hcal": readout}, {"readout": kind})
+            found, kind = self.predictor.model.mismatches(readout), "Semi" * ("thresholds" in readout) + "Digital"
+            digitizers = digitizer_settings(self, batch)
+            self.refuse(f"the model {self._model_name}", found, "dhcal-train", digitizers, {"readout": kind})
         grid, showers = showers_of(self, batch, members)
         return self.predictor(clouds_of(showers, grid, events))
 

@@ -47,27 +47,42 @@ class ShowerTrainer(HitProcessor, Accumulator):
     """
 
     detector = "RPWELL_DHCAL"  # type: ignore[assignment]
-    particles: str = Input("MCParticle", "MCParticles", "The first of each event is the beam's.")
-    file: Path = OutputFile("model.safetensors", "The weights to write; --output sets it.", constant="output")
-    start: Path | None = DataFile("models", None, "A model to fine-tune, of any readout.", constant="start")
-    architecture: Architecture = Parameter("deepsets", "The last two are the baselines.", constant="architecture")
-    target: Target = Parameter("energy", "What it predicts.", constant="target")
-    species: list[int] | None = Parameter(
-        None, "PDG codes to use; the first sets the energy scale. Null is π⁻, and p, n and K0L if they are told apart."
+    particles: str = Input("MCParticle", "MCParticles", "The first of these particles in each event is the beam's.")
+    file: Path = OutputFile("model.safetensors", "The weights go into this file; --output sets it.", constant="output")
+    start: Path | None = DataFile(
+        "models", None, "Training goes on from this model, which may be of any readout.", constant="start"
     )
-    width: int = Parameter(48, "Size of a node's state.", ge=HEADS, le=512, multiple_of=HEADS)
-    layers: int | None = Parameter(None, "Null is the paper's: 10 for DeepSets and 4 for attention.", ge=1, le=50)
-    edges: Literal["box", "nearest"] = Parameter("nearest", "Which nodes attention joins.")
-    box: tuple[PositiveFloat, PositiveFloat] = Parameter((50, 140), "Half sides across and along the beam.", unit="mm")
-    neighbours: int = Parameter(8, "How many are nearest.", ge=1, le=64)
-    validation_fraction: float = Parameter(0.05, "Of the events; they are judged after each epoch.", gt=0, le=0.4)
-    test_fraction: float = Parameter(0.05, "Of the events; they are judged once, at the end.", gt=0, le=0.4)
-    epochs: int = Parameter(10, "Passes over the training events.", ge=1, constant="epochs")
-    batch_size: int = Parameter(64, "Showers in a step of the optimiser.", ge=2)
-    learning_rate: float | None = Parameter(None, "Its peak; null is 0.003, and 0.03 for a baseline.", gt=0)
-    weight_decay: float = Parameter(0.05, "Of the layers' matrices.", ge=0)
-    seed: int = Parameter(0, "Of the first weights, the order of events and their symmetries.", ge=0)
-    device: Literal["auto", "cpu", "cuda"] = Parameter("auto", "Where it trains; auto takes a GPU if there is one.")
+    architecture: Architecture = Parameter(
+        "deepsets", "The model has this architecture; counting and density are the baselines.", constant="architecture"
+    )
+    target: Target = Parameter("energy", "The model predicts the energy, the species or both.", constant="target")
+    species: list[int] | None = Parameter(
+        None,
+        "These PDG codes are used, and the first sets the scale. Null is π⁻, with p, n and K0L to tell species apart.",
+    )
+    width: int = Parameter(48, "A node's state has this size.", ge=HEADS, le=512, multiple_of=HEADS)
+    layers: int | None = Parameter(
+        None, "The network has this many layers; null is 10 for DeepSets and 4 for attention.", ge=1, le=50
+    )
+    edges: Literal["box", "nearest"] = Parameter(
+        "nearest", "Attention joins a node to its nearest ones, or to those in a box."
+    )
+    box: tuple[PositiveFloat, PositiveFloat] = Parameter(
+        (50, 140), "The box in which attention joins nodes has these half sides across and along the beam.", unit="mm"
+    )
+    neighbours: int = Parameter(8, "Attention joins a node to this many nearest ones.", ge=1, le=64)
+    validation_fraction: float = Parameter(0.05, "This share of the events is judged after each epoch.", gt=0, le=0.4)
+    test_fraction: float = Parameter(0.05, "This share of the events is judged once, at the end.", gt=0, le=0.4)
+    epochs: int = Parameter(10, "Training makes this many passes over its events.", ge=1, constant="epochs")
+    batch_size: int = Parameter(64, "A step of the optimiser takes this many showers.", ge=2)
+    learning_rate: float | None = Parameter(
+        None, "The learning rate peaks at this; null is 0.003, and 0.03 for a baseline.", gt=0
+    )
+    weight_decay: float = Parameter(0.05, "The layers' matrices have this weight decay.", ge=0)
+    seed: int = Parameter(0, "This seed decides the first weights, the order of events and their symmetries.", ge=0)
+    device: Literal["auto", "cpu", "cuda"] = Parameter(
+        "auto", "Training runs on this device; auto takes a GPU if there is one."
+    )
 
     def companions(self, path: Path) -> list[Path]:
         return (

@@ -11,7 +11,7 @@ from pydantic import Field, PositiveFloat
 
 from pipeline import Batch, Collection, Generator, MakairaError, Output, Parameter, Port, SteeringError
 from pipeline.execution.children import start_server
-from processors.detector.description import DetectorProcessor
+from processors.detector.description import STACK_CHECKSUM, DetectorProcessor
 from processors.digitization.simulated import contributions_name
 from processors.simulation.datasets import data_variables
 from processors.simulation.hits import simulated_hits
@@ -20,6 +20,7 @@ from processors.simulation.messages import PRIMARY, STEP, Setup, Shot, Showers
 Energy = Annotated[PositiveFloat, Field(le=10_000)]
 Angle = Annotated[float, Field(ge=0, le=80)]
 GUN_DISTANCE = 1.0  # mm before the face
+_ENERGY_RANGE = 1, 60  # GeV
 
 
 class _Geant4:
@@ -64,22 +65,35 @@ class Geant4Source(DetectorProcessor, Generator):
 
     detector = "RPWELL_DHCAL"  # type: ignore[assignment]
     particles: list[str] = Parameter(
-        ["pi-"], "Geant4's names; each event draws one.", min_length=1, constant="particles"
+        ["pi-"],
+        "Each event draws one of these particles, which have Geant4's names.",
+        min_length=1,
+        constant="particles",
     )
-    energy_range: tuple[Energy, Energy] = Parameter((1, 60), "Of the gun.", unit="GeV", constant="energy_range")
-    spectrum: Literal["uniform", "logarithmic"] = Parameter("uniform", "Flat in the energy, or in its logarithm.")
+    energy_range: tuple[Energy, Energy] = Parameter(
+        _ENERGY_RANGE, "The gun draws its energy from this range.", unit="GeV", constant="energy_range"
+    )
+    spectrum: Literal["uniform", "logarithmic"] = Parameter(
+        "uniform", "The gun's spectrum is flat in the energy, or in its logarithm."
+    )
     energies: list[Energy] = Parameter(
-        [], "Beam energies to draw from, not the range.", unit="GeV", constant="energies"
+        [],
+        "The gun draws from these beam energies, if there are any, in place of the range.",
+        unit="GeV",
+        constant="energies",
     )
-    kinetic: bool = Parameter(True, "Whether the gun's energies are kinetic, or else total.")
+    kinetic: bool = Parameter(True, "The gun's energies are kinetic if this is true, and else total.")
     angle_range: tuple[Angle, Angle] = Parameter(
-        (0, 0), "To the layers' normal; flat, at any azimuth.", unit="deg", constant="angle_range"
+        (0, 0),
+        "The angle to the layers' normal is flat in this range, at any azimuth.",
+        unit="deg",
+        constant="angle_range",
     )
-    spot: float = Parameter(40.0, "Side of the square in which the beam meets the face.", unit="mm", ge=0)
-    physics_list: str = Parameter("QGSP_BERT", "One of Geant4's reference lists.")
+    spot: float = Parameter(40.0, "The beam meets the face in a square with this side.", unit="mm", ge=0)
+    physics_list: str = Parameter("QGSP_BERT", "Geant4 uses the reference physics list of this name.")
     range_cut: float = Parameter(0.7, "No electron or photon of a shorter range is made.", unit="mm", gt=0)
     neutron_time_limit: float = Parameter(150.0, "Neutrons are followed for this long.", unit="ns", gt=0)
-    mc_particles: str = Output("MCParticle", "MCParticles", "The gun's particle.")
+    mc_particles: str = Output("MCParticle", "MCParticles", "The gun's particle goes into this collection.")
 
     def outputs(self) -> list[Port]:
         part = self.geometry.calorimeter("hcal").parts[0]
@@ -87,12 +101,15 @@ class Geant4Source(DetectorProcessor, Generator):
         return super().outputs() + own
 
     def run_parameters(self) -> dict[str, list[str]]:
-        return {"detectorName": [self.geometry.name], "physicsList": [self.physics_list]}
+        detector = {"detectorName": [self.geometry.name], STACK_CHECKSUM: [self.geometry.stack.checksum]}
+        return detector | {"physicsList": [self.physics_list]}
 
     def init(self) -> None:
         stack, self._hcal = self.geometry.stack, self.geometry.calorimeter("hcal")
         if any(low > high for low, high in (self.energy_range, self.angle_range)):
             raise SteeringError("a range is [lowest, highest]")
+        if self.energies and (self.spectrum != "uniform" or self.energy_range != _ENERGY_RANGE):
+            raise SteeringError("energy_range and spectrum have no effect where `energies` are given")
         if self.spot > stack.width:
             raise SteeringError(f"the spot is wider than the stack's {stack.width:g} mm")
         if find_spec("geant4_pybind") is None:

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 import yaml
 
-from pipeline import InputError, Pipeline
+from pipeline import InputError, Pipeline, SteeringError
 from pipeline.steering.files import locate
 from processors.calibration.calibrator import Calibrator
 from processors.calibration.showers import Showers
@@ -69,6 +69,31 @@ def test_what_the_sample_cannot_fit_is_not_copied_from_other_settings(shared, tm
         Pipeline("calibrate", settings).run(
             sample(shared, "k0l_calibration"), output=tmp_path / "f.yaml", max_events=300
         )
+
+
+def test_a_fit_to_the_hcal_alone_has_no_constants_for_an_ecal(shared, tmp_path):
+    file = tmp_path / "fit.yaml"
+    Pipeline("calibrate", {"calorimeters": "hcal"}).run(sample(shared, "k0l_calibration"), output=file, max_events=400)
+    assert not {"ecal", "photons"} & set(yaml.safe_load(file.read_text()))
+    EnergyEstimator(calibration=file, calorimeters=["hcal"]).init()
+    with pytest.raises(SteeringError, match="made for hits without the ecal's"):
+        EnergyEstimator(calibration=file).init()
+
+
+def test_a_refit_for_another_ecal_threshold_restores_the_photons(shared, tmp_path):
+    changed, file = {"EcalDigi.threshold": 0.0002}, tmp_path / "fit.yaml"
+    Pipeline("calibrate", changed).run(
+        [sample(shared, n) for n in ("k0l_barrel", "uds91_endcap", "uds30")], output=file
+    )
+    assert yaml.safe_load(file.read_text())["record"]["kept_from_ild"] == []
+
+    def response(settings):
+        outcome = Pipeline("ild-perfect", changed | settings).run(sample(shared, "photons"), ["PFOs", "MCParticles"])
+        momentum = outcome["MCParticles"][:, 0].momentum
+        return ak.sum(outcome["PFOs"].energy) / ak.sum(np.sqrt(momentum.x**2 + momentum.y**2 + momentum.z**2))
+
+    assert response({"miscalibrated": True}) < 0.98
+    assert response({"calibration": str(file)}) == pytest.approx(1, abs=0.015)
 
 
 def test_a_refit_in_the_barrel_for_other_thresholds_restores_the_energy_and_any_split_gives_it(shared, tmp_path):

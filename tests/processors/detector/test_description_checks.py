@@ -5,11 +5,13 @@ import pytest
 from toys import DDSIM, EXAMPLE, ILD, PARTS, read, run, walk
 
 from pipeline import Batch, Collection, InputError, Pipeline, SteeringError
+from pipeline.events.batch import Origin
 from processors.detector.description import DetectorProcessor
 from processors.detector.field import check_field, measured_fields
 from processors.dhcal.clusterers import EventClusterer
 from processors.digitization.analogue import AnalogueDigitizer
 from processors.digitization.sdhcal import Digitizer
+from processors.simulation.source import Geant4Source
 from processors.truth.symmetry import Moves
 
 HITS = [name for part in PARTS for name in (part.hits, part.gap_hits) if name]
@@ -68,6 +70,15 @@ def test_another_detector_is_refused_without_its_name(edited):
 def test_digitised_hits_refuse_a_description_that_reads_them_otherwise(edited, digitized, changes, message):
     with pytest.raises(InputError, match=message):
         run(digitized, EventClusterer(detector=edited(changes)))
+
+
+def test_a_file_of_a_stack_with_another_absorber_is_refused(edited):
+    slices = [piece.model_dump() for piece in Geant4Source().geometry.stack.slices]
+    tungsten = edited({"hcal.stack.slices": [slices[0] | {"material": "G4_W"}, *slices[1:]]}, "RPWELL_DHCAL")
+    origin = Origin(runs=(Geant4Source(detector=tungsten).run_parameters(),))
+    DetectorProcessor(detector=tungsten).check_input(origin)
+    with pytest.raises(SteeringError, match="other layers or materials"):
+        DetectorProcessor(detector="RPWELL_DHCAL").check_input(origin)
 
 
 def test_a_digitiser_must_suit_its_calorimeter(edited):

@@ -14,6 +14,7 @@ from processors.detector.fitted import FittedProcessor, content_of
 from processors.energy.angular import AngularCorrection
 from processors.energy.calibration import calibrated_content
 from processors.energy.estimator import EnergyEstimator
+from processors.simulation.source import Geant4Source
 
 # Without the Reclusterer, whose weights would be refused first.
 STEERING = {"include": ["chains/digitization", "hits-only"]}
@@ -122,6 +123,7 @@ CLD = {"detector": "CLD_o2_v06", "calibration": "cld"}
         (AngularCorrection, CLD | {"method": "paper"}),
         (AngularCorrection, {"method": "paper", "leakage": False}),
         (AngularCorrection, {"method": "none", "max_angle": 60}),
+        (Geant4Source, {"energies": [10], "spectrum": "logarithmic"}),
     ],
 )
 def test_a_setting_without_effect_is_refused(kind, settings):

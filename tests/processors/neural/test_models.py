@@ -85,8 +85,10 @@ def test_a_model_refuses_another_readout(key, value):
 def test_a_model_refuses_another_stack(tmp_path):
     text = locate("RPWELL_DHCAL", shipped="detectors").read_text("utf-8").replace("G4_STAINLESS-STEEL", "G4_W")
     (tmp_path / "tungsten.yaml").write_text(text, "utf-8")
-    with pytest.raises(InputError, match="other layers"):
-        reconstructed({"detector": str(tmp_path / "tungsten.yaml")})
+    settings = {"detector": str(tmp_path / "tungsten.yaml")}
+    with pytest.raises(SteeringError, match=r"G4_STAINLESS-STEEL, not G4_W(.|\n)*readout=Digital --output"):
+        reconstructed(settings)
+    assert reconstructed(settings | {"miscalibrated": True}).tolist() == reconstructed().tolist()
 
 
 def test_weights_without_their_settings_are_refused(tmp_path):
