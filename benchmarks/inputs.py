@@ -9,7 +9,7 @@ from uuid import UUID, uuid4
 import numpy as np
 
 from pipeline import Batch, Collection
-from pipeline.io.reader import EventFile
+from pipeline.io.inputs import open_input
 from pipeline.io.writer import PodioFile
 
 
@@ -17,7 +17,7 @@ def copies(path, folder, count, whole=None):
     """A glob of inputs that count as different files. Past the first `whole` they are just a header and a hole."""
     Path(folder).mkdir()
     first = Path(folder, "0.root")
-    with closing(EventFile(Path(path))) as file:
+    with closing(open_input(Path(path))) as file:
         if "configuration_metadata" in file.origin.frames:  # whose ledger would tell that the events are the same
             batch, plain = file.read(0, file.entries), PodioFile(first)
             plain.append({name: batch.stored(name) for name in batch.store.types}, batch.parameters)
@@ -25,7 +25,7 @@ def copies(path, folder, count, whole=None):
         else:
             shutil.copyfile(path, first)
     content, status = first.read_bytes(), first.stat()
-    with closing(EventFile(first)) as file:
+    with closing(open_input(first)) as file:
         own = UUID(file.uuid).bytes
     for number in range(1, count):
         with (copy := Path(folder, f"{number}.root")).open("wb") as stream:
@@ -51,7 +51,7 @@ def small_events(path, events, hits):
 
 def piled_up(source, path, factor, events):
     """The simulated hits and tracks of so many events, with every `factor` of them laid over each other."""
-    with closing(EventFile(source)) as file:
+    with closing(open_input(source)) as file:
         batch = file.read(0, events)
         kinds = "SimCalorimeterHit", "CaloHitContribution", "Track"
         names = [name for name, kind in batch.store.types.items() if kind.name in kinds]

@@ -26,6 +26,7 @@ from samples import SHARED, print_table, run_tables, sample
 from timing import command, cpu_seconds, per_event
 
 from pipeline import Flag, Input, Output, Pipeline, Processor
+from pipeline.io.inputs import open_input
 from pipeline.io.reader import EventFile
 
 OUT = "--output", "out.root", "--overwrite"
@@ -98,7 +99,7 @@ def reading():
     for library in ("deflate", "zlib"):
         with patch("uproot.compression._decompress_ZLIB.library", library):
             with time_within(uproot.compression, "decompress") as listing:
-                EventFile(sample("ddsim_uds91")).close()
+                open_input(sample("ddsim_uds91")).close()
             with time_within(uproot.compression, "decompress") as floor, time_within(EventFile, "__init__") as opening:
                 report = pipeline.run(files, output="out.root", overwrite=True).report
         times = sum(opening), report.cpu_seconds[READING] - sum(opening), sum(floor) - 20 * sum(listing)
@@ -122,7 +123,7 @@ def files():
         copy.run(sample(name), output="out.root", overwrite=True)
         with time_within(uproot.compression, "decompress") as one, time_within(uproot.compression, "compress") as two:
             whole = per_event(copy, sample(name), repeats=2)["all"]
-        floor = 1e3 * sum(one + two) / 3 / EventFile(sample(name)).entries
+        floor = 1e3 * sum(one + two) / 3 / open_input(sample(name)).entries
         rows.append([f"Copying `{name}`", f"{whole:.2f}", f"{floor:.2f}, (de)compression"])
     command("run", "ild-tracks", "--input", sample("uds91"), "--output", "pfos.root")
     merging = command("merge", inputs.copies("pfos.root", "parts", 8), *OUT)[1]

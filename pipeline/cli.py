@@ -145,12 +145,12 @@ def dump(path: Path, entry: int | None, patterns: Sequence[str], limit: int, pro
     """Show an event file's collections, sizes and encodings, its provenance or one event."""
     from pipeline import dump as views
     from pipeline.execution.source import check_exists
-    from pipeline.io.reader import EventFile
+    from pipeline.io.inputs import open_input
 
     if (entry is not None) + provenance + steering > 1:
         raise click.UsageError("give only one of --event, --provenance and --steering")
     check_exists(path := path.expanduser())
-    with closing(EventFile(path)) as file:
+    with closing(open_input(path)) as file:
         names = views.chosen_names(file, patterns)
         if steering:
             lines = iter(views.stored_steering(file).splitlines())

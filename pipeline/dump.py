@@ -70,7 +70,7 @@ def overview(file: EventFile, names: Sequence[str]) -> Iterator[str]:
     if held := [f"{name} ({len(frames)})" for name, frames in categories.items() if frames]:
         facts.append(f"Other frames, which --provenance prints: {', '.join(held)}")
     facts += [
-        f"Not read, as today's EDM4hep lacks them: {n}: {', '.join(origin.retired[n])}"
+        f"Kept as event parameters, as today's EDM4hep lacks them: {n}: {', '.join(origin.retired[n])}"
         for n in names
         if n in origin.retired
     ]

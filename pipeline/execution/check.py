@@ -14,8 +14,8 @@ from pipeline.execution.guard import named_errors
 from pipeline.execution.identity import as_read, holdings
 from pipeline.execution.job import job_outputs, output_files, start_logs
 from pipeline.execution.source import check_exists, check_file, repeat_error
+from pipeline.io.inputs import open_input
 from pipeline.io.outputs import Outputs
-from pipeline.io.reader import EventFile
 from pipeline.ledger import Tally
 from pipeline.processor import Job, Processor
 from pipeline.steering.plan import Options, Plan
@@ -81,7 +81,7 @@ def _check_inputs(plan: Plan, problems: Problems) -> None:
     for path in plan.inputs:
         with problems.noting():
             check_exists(path)
-            with closing(EventFile(path, plan.encodings)) as file:
+            with closing(open_input(path, plan.encodings)) as file:
                 check_file(plan, file, problems)
                 if repeat := tally.repeat(path, holdings(as_read(file))):
                     raise repeat_error(repeat)

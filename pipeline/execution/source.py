@@ -13,6 +13,7 @@ from pipeline.events.batch import Batch, Origin, Store
 from pipeline.events.collection import Collection
 from pipeline.execution.dataflow import check_input, needed_types
 from pipeline.execution.identity import as_read, holdings, peek, refuse_copies
+from pipeline.io.inputs import open_input
 from pipeline.io.locations import Location
 from pipeline.io.reader import EventFile
 from pipeline.ledger import Account, Share, Tally, list_share
@@ -104,7 +105,7 @@ class FileSource:
     def _open(self, path: Location) -> EventFile:
         if self._file is None or self._file.path != path:
             self.close()
-            self._file = EventFile(path, self._plan.encodings)
+            self._file = open_input(path, self._plan.encodings)
         return self._file
 
     def _names_in_use(self, origin: Origin) -> set[str]:

@@ -19,7 +19,7 @@ from pipeline.errors import InputError, Problems, SteeringError, suggestion
 from pipeline.events.batch import HEADER, Batch, Origin, Parameters
 from pipeline.events.collection import ENCODING
 from pipeline.events.model import DataType
-from pipeline.io.reader import EventFile
+from pipeline.io.inputs import open_input
 from pipeline.io.relations import sound_relations
 from pipeline.io.rules import Rule, checked_rule
 from pipeline.io.writer import PodioFile
@@ -38,7 +38,7 @@ def _is_retired(kind: DataType) -> bool:
 
 def _is_piece(path: Path) -> bool:
     """Whether a job wrote it as one of several; another file may only look like that by its name."""
-    with suppress(InputError, KeyError), closing(EventFile(path)) as file:
+    with suppress(InputError, KeyError), closing(open_input(path)) as file:
         steering = file.origin.frames[CONFIGURATION][0][STEERING_KEY][0]
         return bool(re.search(r"^ +events_per_file: \d", steering, re.MULTILINE))
     return False
@@ -117,9 +117,7 @@ class EventWriter(Writer):
                 self._warn(f"the rule '{text}' matches nothing; {hint}")
         for name in sorted(self._chosen(types, lambda _: ())):
             if _is_retired(types[name]):
-                self._warn(f"{name} is not written: today's EDM4hep has no {types[name].name}")
-            elif name in origin.retired:
-                self._warn(f"{name} is written without {', '.join(origin.retired[name])}, which today's EDM4hep lacks")
+                self._warn(f"{name} is written only as event parameters: today's EDM4hep has no {types[name].name}")
         if problems:
             raise problems.joined()
 

@@ -14,7 +14,7 @@ from pipeline.events.model import DataType, collection_id
 from pipeline.events.store import Origin, Parameters, Store
 from pipeline.io import metadata
 from pipeline.io.catalogue import Catalogue
-from pipeline.io.formats import format_of, open_bytes, reading
+from pipeline.io.formats import open_bytes, reading
 from pipeline.io.locations import Location
 from pipeline.io.placement import Placement, declares, item_type
 from pipeline.io.retired import retired_parameters
@@ -42,7 +42,6 @@ class EventFile:
         with self._reading(), ExitStack() as on_failure:
             content = open_bytes(path)
             on_failure.callback(content.close)
-            format_of(content, path.name)
             self._root = RootFile(content)
             self.uuid, self._tables = self._root.uuid, self._root.tables
             categories = self._categories()

@@ -19,6 +19,7 @@ from pipeline.execution.partial import contents_of, read_header, read_results
 from pipeline.execution.report import DONE, Report
 from pipeline.execution.source import FileSource, check_exists
 from pipeline.io.event_writer import CONFIGURATION, RECIPE_KEY, EventWriter
+from pipeline.io.inputs import open_input
 from pipeline.io.locations import Location
 from pipeline.io.outputs import Outputs
 from pipeline.io.reader import EventFile
@@ -82,7 +83,7 @@ def _accounted(ledgers: Iterable[tuple[Location, Ledger]], force: bool) -> Ledge
 def _check_alike(paths: Sequence[Location], force: bool) -> None:
     first, ledgers = None, []
     for path in paths:
-        with closing(EventFile(path)) as file:
+        with closing(open_input(path)) as file:
             ledgers.append((path, holdings(as_read(file))))
             if not file.entries:
                 continue

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from pipeline import Batch, Collection, DataFile, InputError, Output, Parameter, Port, SteeringError
-from pipeline.io.reader import EventFile
+from pipeline.io.inputs import open_input
 from processors.detector.hits import HitProcessor
 from processors.tracking import helix
 from processors.tracking.states import at_face
@@ -44,7 +44,7 @@ class Overlay(HitProcessor):
         return super().outputs() + self._mixed
 
     def init(self) -> None:
-        with closing(EventFile(self.file)) as file:
+        with closing(open_input(self.file)) as file:
             self.check_input(file.origin)
             if missing := [port.name for port in self._mixed if port.name not in file.origin.types]:
                 raise SteeringError(f"{self.file} lacks {', '.join(missing)}; make it with ild-label")

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import pytest
 
 from pipeline import cli
-from pipeline.io.reader import EventFile
+from pipeline.io.inputs import open_input
 from pipeline.io.writer import PodioFile
 from pipeline.testing import make_events
 
@@ -114,7 +114,7 @@ def read():
     files = []
 
     def read_events(name):
-        files.append(file := EventFile(Path(name)))
+        files.append(file := open_input(Path(name)))
         return file.read(0, file.entries)
 
     yield read_events

@@ -13,7 +13,7 @@ import yaml
 from pipeline.errors import MakairaError
 from pipeline.execution.chain import Result
 from pipeline.execution.partial import PartialWriter, read_results
-from pipeline.io.reader import EventFile
+from pipeline.io.inputs import open_input
 
 
 def test_a_merged_production_is_what_one_job_gives(makaira, job, contents, read):
@@ -42,7 +42,7 @@ def test_runs_are_kept_once(makaira, toy, copying):
     for number in range(4):
         makaira("run", copying, "--input", "[ab].root", "--shard", f"{number}/4", "--output", f"shard{number}.root")
     makaira("merge", "shard*.root", "--output", "all.root")
-    file = EventFile(Path("all.root"))
+    file = open_input(Path("all.root"))
     assert (file.entries, [run["note"] for run in file.origin.runs]) == (16, [["a"], ["b"]])
     file.close()
 

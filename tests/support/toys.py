@@ -7,7 +7,7 @@ import numpy as np
 from pipeline import Batch, Collection
 from pipeline.events.cellid import parse_encoding
 from pipeline.events.offsets import offsets_of
-from pipeline.io.reader import EventFile
+from pipeline.io.inputs import open_input
 from pipeline.steering.files import locate
 from pipeline.testing import run_processors
 from processors.detector.description import DetectorProcessor
@@ -21,7 +21,7 @@ GEV_MM = 2.99792458e-4 * 3.5  # pT over radius
 
 
 def read(path):
-    file = EventFile(Path(path))
+    file = open_input(Path(path))
     return file.read(0, file.entries)
 
 
