@@ -1,18 +1,20 @@
 """The `makaira` command. Everything heavy is imported inside the commands, to keep `--help` quick."""
 
 import gc
+import io
 import json
 import os
 import signal
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import closing, redirect_stderr
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
 from pipeline.errors import Interrupted, MakairaError
+from pipeline.io.locations import as_url, without_secrets
 from pipeline.logs import print_logs
 from pipeline.options import COUNT, INPUT, LOG_LEVEL, OVERWRITE, PLUGIN, POSITIVE, SEED, SET, user_path
 from pipeline.production import commands
@@ -135,13 +137,13 @@ def reference(folder: Path, plugins: Sequence[str]) -> None:
 
 
 @makaira.command()
-@click.argument("path", metavar="FILE", type=click.Path(path_type=Path))
+@click.argument("name", metavar="FILE")
 @click.option("--event", "entry", type=COUNT, metavar="N", help="Show the objects of entry N, counted from 0.")
 @click.option("--collection", "patterns", multiple=True, metavar="NAME", help="Only these; * and ? are wildcards.")
 @click.option("--limit", type=COUNT, default=10, metavar="N", help="Objects to show of each collection; 0 is all.")
 @click.option("--provenance", is_flag=True, help="Show the parameters of runs, metadata and earlier jobs.")
 @click.option("--steering", is_flag=True, help="Print the steering that repeats the job which wrote FILE.")
-def dump(path: Path, entry: int | None, patterns: Sequence[str], limit: int, provenance: bool, steering: bool) -> None:
+def dump(name: str, entry: int | None, patterns: Sequence[str], limit: int, provenance: bool, steering: bool) -> None:
     """Show an event file's collections, sizes and encodings, its provenance or one event."""
     from pipeline import dump as views
     from pipeline.execution.source import check_exists
@@ -149,7 +151,7 @@ def dump(path: Path, entry: int | None, patterns: Sequence[str], limit: int, pro
 
     if (entry is not None) + provenance + steering > 1:
         raise click.UsageError("give only one of --event, --provenance and --steering")
-    check_exists(path := path.expanduser())
+    check_exists(path := as_url(name) or user_path(name))
     with closing(open_input(path)) as file:
         names = views.chosen_names(file, patterns)
         if steering:
@@ -174,9 +176,14 @@ def main() -> None:
         signal.signal(number, _stop)
     print_logs()
     try:
-        makaira()
+        sys.exit(makaira(standalone_mode=False) or 0)
+    except click.ClickException as error:
+        with redirect_stderr(io.StringIO()) as shown:
+            error.show()
+        click.echo(without_secrets(shown.getvalue()), nl=False, err=True)
+        sys.exit(error.exit_code)
     except (MakairaError, OSError) as error:
-        click.echo(f"makaira: error: {error}", err=True)
+        click.echo(f"makaira: error: {without_secrets(str(error))}", err=True)
         sys.exit(getattr(error, "exit_code", 1))
     except UnicodeEncodeError as error:
         click.echo(f"makaira: error: this locale cannot encode {error.object[:200]!a}; set PYTHONUTF8=1", err=True)

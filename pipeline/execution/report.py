@@ -15,6 +15,7 @@ from typing import Any
 
 from pipeline.errors import Interrupted, MakairaError
 from pipeline.execution.chain import Result
+from pipeline.io.locations import without_secrets
 from pipeline.io.outputs import write_text
 from pipeline.logs import ROOT
 from pipeline.processor import add_up
@@ -59,7 +60,7 @@ class Report:
 
     def fail(self, error: BaseException) -> None:
         cause = str(error) if isinstance(error, MakairaError | OSError | Interrupted) else repr(error)
-        self.status, self.error, self.outputs = FAILED, cause, []
+        self.status, self.error, self.outputs = FAILED, without_secrets(cause), []
         self.measure()
 
     def as_dict(self) -> dict[str, Any]:

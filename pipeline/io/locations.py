@@ -49,6 +49,12 @@ def before_secrets(text: str) -> str:
     return re.sub(r"\S*(://|[?@]).*", "", text, flags=re.DOTALL)
 
 
+def without_secrets(text: str) -> str:
+    """A message that may quote an address which was never taken for one, even as a path, with one slash less."""
+    text = re.sub(r"(\w://?)\S*@", r"\1...@", text)
+    return re.sub(r"(\w:/[^\s?#]*)[?#]\S*?(?=[\"');:]*(\s|$))", r"\1", text)
+
+
 Location = Path | Url
 
 

@@ -120,6 +120,28 @@ def test_an_escaped_password_opens_the_file_and_stays_secret(makaira, copying, t
     assert not [word for word in ("anna", "sec%", "ret%", "key=", "ret#") if word in said]
 
 
+@pytest.mark.parametrize("login", ["anna:sec%2Fret@", "anna:sec/r?e@t@"])
+def test_a_url_in_the_wrong_place_keeps_its_secrets(makaira, copying, url, login):
+    address = url("in.root", login, "?key=sec")
+    for words in (
+        ["run", copying, "--set", f"srcc={address}", "--report", "out.json"],
+        ["run", copying, "--set", address],
+        ["run", copying, address],
+        ["run", copying, "--seed", address],
+        ["run", address],
+        ["status", address],
+        [address],
+    ):
+        said = makaira(*words, code=2).err + Path("out.json").read_text()
+        assert not [word for word in ("anna", "sec%", "sec/", "=sec") if word in said], said
+
+
+def test_dump_takes_a_url(makaira, toy, url):
+    said = makaira("dump", url(toy())).out
+    assert "/in.root: 8 events" in said
+    assert "secret" not in said
+
+
 @pytest.mark.parametrize(
     ("address", "shown"),
     [
