@@ -83,8 +83,6 @@ class Catalogue:
         kind = history.todays_type(podio_name)
         sides = named_sides or placement.numbered_sides(storage, name, kind)
         kind = kind or placement.derive_type(storage, name, podio_name, row.schema_version if row else 1, sides)
-        if absent := [member for member in placement.list_names(storage, name) if member not in sides]:
-            self.notes.append(f"{name} was stored without its {', '.join(absent)}, which read as empty")
         return placement.place(storage, name, kind, sides)
 
     def _first_target(self, references: str) -> DataType | None:

@@ -9,6 +9,7 @@ from pipeline.events.collection import Collection
 from pipeline.events.model import UNSET_INDEX, DataType, collection_id
 from pipeline.events.offsets import offsets_of, owner_of, owners, ranges
 from pipeline.events.store import Origin
+from pipeline.io.history import numbered_one_to_one
 from pipeline.io.locations import Location
 from pipeline.io.placement import Placement
 
@@ -52,6 +53,10 @@ class StoredCollection:
     def _list(self, member: str) -> tuple[np.ndarray, np.ndarray | None]:
         """A list's offsets and, unless they are stored in order, its items' places."""
         if member not in self._place.sides:
+            if member in self._place.lists:  # the objects still tell how long the list was
+                begin, end = (self.leaf(None, self._place.main, f"{member}_{e}") for e in ("begin", "end"))
+                if (begin != end).any():
+                    raise self._left_out(member)
             return np.zeros(self.offsets[-1] + 1, np.int64), None
         if member not in self._lists:
             file, (stored_name, side) = self._file, self._place.sides[member]
@@ -72,6 +77,9 @@ class StoredCollection:
         where = f"{self._file.path}, entry {self._range[0] + event}"
         return InputError(f"{where}: {self._place.name}.{member} has {problem}")
 
+    def _left_out(self, member: str) -> InputError:
+        return InputError(f"{self._file.path}: {self._place.name}.{member} was left out when the file was made")
+
     def list_offsets(self, member: str) -> np.ndarray:
         return self._list(member)[0]
 
@@ -90,7 +98,9 @@ class StoredCollection:
             member, _, part = path.partition(".")
             side = self._place.sides.get(member)
             if self.offsets[-1] and self._file.declares(*((side[1], part) if side else (self._place.main, path))):
-                raise InputError(f"{self._file.path}: {self._place.name}.{path} was left out when the file was made")
+                raise self._left_out(path)
+            if self.offsets[-1] and not side and member in numbered_one_to_one(self._place.kind):  # not a new one
+                raise self._left_out(member)
             return None
         column, (field, leaf) = self._place.kind.columns[path], self._place.leaves[path]
         values = self.leaf(column.owner, field, leaf)

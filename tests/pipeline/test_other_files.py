@@ -167,6 +167,23 @@ def test_a_member_that_a_skim_left_out_does_not_read_as_zero(ddsim, read, monkey
         stored[column]
 
 
+@pytest.mark.parametrize(
+    ("collection", "member", "column"),
+    [("EcalBarrelCollection", "contributions", "offsets"), ("EcalBarrelCollectionContributions", "particle", "index")],
+)
+def test_a_relation_that_a_skim_left_out_does_not_read_as_empty(ddsim, read, monkeypatch, collection, member, column):
+    def skimmed(self, *arguments):
+        whole(self, *arguments)
+        self.fields.pop(f"_{collection}_{member}", None)
+
+    whole = TTreeStorage.__init__
+    monkeypatch.setattr(TTreeStorage, "__init__", skimmed)
+    stored = read(ddsim).stored(collection)
+    assert stored["energy"].sum() > 0
+    with pytest.raises(MakairaError, match=f"{collection}.{member} was left out"):
+        stored[f"{member}.{column}"]
+
+
 def test_an_old_vertex_keeps_its_meaning_and_its_members(save, read):
     members = {"primary": "int32_t", "probability": "float", "stamp": "uint64_t"}
     parts = {"members": members, "vectors": {"pulls": "float"}, "one": {"associatedParticle": "any"}}
