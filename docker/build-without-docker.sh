@@ -1,6 +1,6 @@
 #!/bin/bash
 # Build the Dockerfile with buildah, where there is neither a Docker engine nor a registry, and run jobs in the image.
-# It needs root, and Debian's buildah and mmdebstrap. FOLDER keeps the base system and the image.
+# It needs root, Debian's buildah and mmdebstrap, and micromamba. FOLDER keeps the base system and the image.
 # usage: docker/build-without-docker.sh FOLDER
 set -euo pipefail
 checkout=$(realpath "$(dirname "$0")/..")
@@ -10,10 +10,13 @@ export BUILDAH_ISOLATION=chroot
 buildah() { command buildah --root "$folder/storage" --runroot "$folder/run" --storage-driver vfs "$@"; }
 
 if ! buildah inspect --type image localhost/makaira-base >/dev/null 2>&1; then
-    [ -f "$folder/base.tar" ] ||
-        mmdebstrap --variant=apt --include=python3,python3-venv,ca-certificates bookworm "$folder/base.tar"
+    [ -f "$folder/base.tar" ] || mmdebstrap --variant=apt --include=ca-certificates bookworm "$folder/base.tar"
+    # Debian's Python is too old.
+    [ -d "$folder/python" ] ||
+        micromamba create -q -y -p "$folder/python" --relocate-prefix /usr/local --always-copy -c conda-forge python=3.15
     base=$(buildah from scratch)
     buildah add --quiet "$base" "$folder/base.tar" /
+    buildah add --quiet "$base" "$folder/python" /usr/local
     buildah config --env PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin "$base"
     buildah commit --quiet --rm "$base" localhost/makaira-base
 fi
