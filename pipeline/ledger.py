@@ -98,9 +98,9 @@ class Tally:
     def __init__(self) -> None:
         self._held: dict[tuple[str, str], list[tuple[int, int, str]]] = {}
 
-    def repeat(self, holder: object, ledger: Ledger) -> str | None:
-        """The problem, if this holder repeats events of an earlier one."""
-        for span in _united(ledger.spans):
+    def repeat(self, *holders: tuple[object, Ledger]) -> str | None:
+        """The problem, if one of these repeats events of an earlier one."""
+        for holder, span in ((holder, span) for holder, ledger in holders for span in _united(ledger.spans)):
             held = self._held.setdefault((span.source, span.treatment), [])
             place = bisect(held, entry := (span.start, span.stop, str(holder)))
             for start, stop, other in held[max(place - 1, 0) : place + 1]:
@@ -113,7 +113,7 @@ class Tally:
 class Read(NamedTuple):
     span: Span
     entries: int  # of the whole file
-    earlier: Ledger  # the file's own
+    parts: tuple[Ledger, ...]  # the file's own ledger, or one for each file that hadd has joined
 
 
 @dataclass
@@ -136,13 +136,14 @@ class Account:
         """`within` narrows it down for one piece of an output: the entries by the names of their inputs."""
         spans = list(self.earlier.spans)
         if within is None:
-            for span, entries, earlier in self.reads:
+            for span, entries, parts in self.reads:
                 # Where a part of a file came from is not known, as events may have been left out of that file.
-                spans += [span, *(earlier.spans if span.stop - span.start == entries else ())]
+                spans += [span, *(joined(parts).spans if span.stop - span.start == entries else ())]
         for name, part in (within or {}).items():
             if len(named := [read.span for read in self.reads if read.span.name == name]) == 1:
                 spans.append(named[0]._replace(start=part.start, stop=part.stop))
         if self.treatment is not None:
             spans = [span._replace(treatment=_digest(span.treatment, self.treatment, writer)) for span in spans]
-        shares = [*self.shares, *self.earlier.shares, *(share for read in self.reads for share in read.earlier.shares)]
+        shares = [*self.shares, *self.earlier.shares]
+        shares += (share for read in self.reads for part in read.parts for share in part.shares)
         return Ledger(_united(spans), _united(shares))

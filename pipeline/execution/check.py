@@ -83,5 +83,5 @@ def _check_inputs(plan: Plan, problems: Problems) -> None:
             check_exists(path)
             with closing(open_input(path, plan.encodings)) as file:
                 check_file(plan, file, problems)
-                if repeat := tally.repeat(path, holdings(as_read(file))):
+                if repeat := tally.repeat(*holdings(as_read(file))):
                     raise repeat_error(repeat)

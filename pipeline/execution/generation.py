@@ -11,7 +11,7 @@ from pipeline.events.collection import Collection
 from pipeline.events.model import data_type
 from pipeline.execution.dataflow import check_input
 from pipeline.execution.guard import named_errors
-from pipeline.ledger import Account, Ledger, Read, Span, list_share
+from pipeline.ledger import Account, Read, Span, list_share
 from pipeline.processor import Generator
 from pipeline.steering.plan import Plan
 
@@ -38,7 +38,7 @@ class GeneratedSource:
         self._run = generator.run
         with named_errors(generator):
             self._origin = Origin("the generated run", {HEADER: data_type(HEADER)}, runs=(generator.run_parameters(),))
-        read = Read(Span("generated", "", numbers.start, numbers.stop, self._origin.name), len(numbers), Ledger())
+        read = Read(Span("generated", "", numbers.start, numbers.stop, self._origin.name), len(numbers), ())
         self.account = Account([read], [list_share([], plan.shard)] if plan.shard else [])
 
     def check(self, problems: Problems) -> None:

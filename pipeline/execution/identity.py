@@ -15,7 +15,7 @@ from pipeline.io.event_writer import CONFIGURATION, STEERING_KEY
 from pipeline.io.formats import open_bytes
 from pipeline.io.locations import Location, stamp
 from pipeline.io.reader import EventFile
-from pipeline.ledger import LEDGER_KEY, Ledger, Read, Span, joined, list_share
+from pipeline.ledger import LEDGER_KEY, Ledger, Read, Span, list_share
 from pipeline.steering.shard import Shard
 
 
@@ -43,29 +43,31 @@ def refuse_copies(locations: Sequence[Location]) -> None:
         raise SteeringError(f"the same file is given twice, which would repeat its events: {some(repeats)}")
 
 
-def _stored_ledger(file: EventFile) -> Ledger:
+def _stored_ledgers(file: EventFile) -> tuple[Ledger, ...]:
     frames = file.origin.frames.get(CONFIGURATION, ())
     stored = [json.loads(text) for frame in frames for text in frame.get(LEDGER_KEY, ())]  # several after hadd
     if stored:  # another program that picks events may copy a ledger which then no longer holds
         holds = sum(each["events"] for each in stored) == file.entries
-        return joined(map(Ledger.from_dict, stored if holds else ()))
+        return tuple(map(Ledger.from_dict, stored if holds else ()))
     # Without a ledger, a shard is known by its steering.
     text = next((frame[STEERING_KEY][0] for frame in frames if STEERING_KEY in frame), "")
     if "\nshard: " not in text or "\nshard: null" in text:
-        return Ledger()
+        return ()
     steering = yaml.load(text, yaml.CBaseLoader)
-    return Ledger(shares=(list_share(steering["input"], Shard.parse(steering["shard"])),))
+    return (Ledger(shares=(list_share(steering["input"], Shard.parse(steering["shard"])),)),)
 
 
 def as_read(file: EventFile) -> Read:
     """The whole of it."""
     try:
-        earlier = _stored_ledger(file)
+        parts = _stored_ledgers(file)
     except (ArithmeticError, KeyError, TypeError, ValueError, yaml.YAMLError) as error:
         raise InputError(f"{file.path}: its record of what it holds is damaged: {error}") from None
-    return Read(Span(identity(file.uuid, file.path), "", 0, file.entries, str(file.path)), file.entries, earlier)
+    return Read(Span(identity(file.uuid, file.path), "", 0, file.entries, str(file.path)), file.entries, parts)
 
 
-def holdings(read: Read) -> Ledger:
-    """A file holds its own entries, and those that they were made from."""
-    return Ledger((read.span, *read.earlier.spans), read.earlier.shares)
+def holdings(read: Read) -> list[tuple[str, Ledger]]:
+    """A file holds its own entries, and those that they were made from: part by part, as hadd checks nothing."""
+    name, several = read.span.name, len(read.parts) > 1
+    parts = [(f"part {number} of {name}" if several else name, part) for number, part in enumerate(read.parts, 1)]
+    return [(name, Ledger((read.span,))), *parts]

@@ -130,7 +130,7 @@ class FileSource:
             seen += last - first
             self.expected_events = int(max(min(seen * len(self._shares) / count, end) - plan.skip, 0))
             read = as_read(file)
-            if self._tally and (repeat := self._tally.repeat(path, holdings(read))):
+            if self._tally and (repeat := self._tally.repeat(*holdings(read))):
                 raise repeat_error(repeat)
             self.account.reads.append(read._replace(span=read.span._replace(start=start, stop=max(start, stop))))
             if start < stop:

@@ -24,7 +24,7 @@ from pipeline.io.locations import Location
 from pipeline.io.outputs import Outputs
 from pipeline.io.reader import EventFile
 from pipeline.io.writer import write_histograms
-from pipeline.ledger import LEDGER_KEY, Account, Ledger, Span, Tally, joined, list_share
+from pipeline.ledger import LEDGER_KEY, Account, Ledger, Read, Span, Tally, joined, list_share
 from pipeline.processor import Job
 from pipeline.production.folder import REPEATED, Folder
 from pipeline.production.recipe import named_outputs
@@ -67,12 +67,11 @@ def _traits(file: EventFile) -> dict[str, Any]:
     }
 
 
-def _accounted(ledgers: Iterable[tuple[Location, Ledger]], force: bool) -> Ledger:
+def _accounted(ledgers: Sequence[tuple[object, Ledger]], force: bool) -> Ledger:
     """The ledger of them all, if they hold no event twice and lack no shard."""
-    tally, (paths, parts) = Tally(), zip(*ledgers, strict=True)
-    if not force and (repeat := next(filter(None, map(tally.repeat, paths, parts, strict=True)), None)):
+    if not force and (repeat := Tally().repeat(*ledgers)):
         raise InputError(repeat + _FORCE)
-    if (gaps := list((whole := joined(parts)).gaps())) and not force:
+    if (gaps := list((whole := joined(part for _, part in ledgers)).gaps())) and not force:
         raise InputError(
             f"no file holds {provenance.some(gaps)}: a shard is missing, or they are shards of different splits, "
             f"or an input was replaced between them{_FORCE}"
@@ -84,7 +83,7 @@ def _check_alike(paths: Sequence[Location], force: bool) -> None:
     first, ledgers = None, []
     for path in paths:
         with closing(open_input(path)) as file:
-            ledgers.append((path, holdings(as_read(file))))
+            ledgers += holdings(as_read(file))
             if not file.entries:
                 continue
             types, traits = {name: str(kind.podio_name) for name, kind in file.origin.types.items()}, _traits(file)
@@ -131,8 +130,8 @@ def merge_histograms(paths: Sequence[Path], output: Path, overwrite: bool, force
                     if histogram.axes != first.axes or histogram.storage_type != first.storage_type:
                         raise InputError(f"{name} has other bins in {path} than in {paths[0]}")
                     total[name] += histogram
-            itself = Ledger((Span(peek(path) or str(path), "", 0, 1, str(path)),))
-            ledgers.append((path, joined([itself, *map(Ledger.from_dict, records)])))
+            itself = Span(peek(path) or str(path), "", 0, 1, str(path))
+            ledgers += holdings(Read(itself, 1, tuple(map(Ledger.from_dict, records))))
             recipes |= {record["recipe"]: path for record in records if record["recipe"]}
         if len(recipes) > 1 and not force:
             raise InputError(f"{' and '.join(map(str, list(recipes.values())[:2]))} differ in {_MAKING}{_FORCE}")

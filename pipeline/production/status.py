@@ -19,7 +19,7 @@ def marking_repeats(records: Iterable[Record]) -> list[Record]:
     tally, marked = Tally(), []
     for record in records:
         ledger = record.report.get("ledger") if record.state == DONE else None
-        repeat = ledger and tally.repeat(record.task.input, Ledger.from_dict(ledger))
+        repeat = ledger and tally.repeat((record.task.input, Ledger.from_dict(ledger)))
         marked.append(record._replace(state=REPEATED, cause=repeat) if repeat else record)
     return marked
 

@@ -140,3 +140,17 @@ def test_parts_with_different_types_are_not_read_alike(hadd, save, read):
     names = [save(f"{kind}.root", make_events({"Links": kind}, [{}])) for kind in kinds]
     with pytest.raises(MakairaError, match="joins files that differ in the type or ID of Links"):
         read(hadd(*names))
+
+
+def test_what_hadd_joins_is_accounted_for_part_by_part(hadd, makaira, toy, copying, read):
+    toy()
+    for number in range(3):
+        makaira("run", copying, "--input", "in.root", "--shard", f"{number}/3", "--output", f"{number}.root")
+    joined = hadd("0.root", "1.root")
+    assert "a shard is missing" in makaira("merge", joined, "--output", "all.root", code=1).err
+    said = makaira("run", copying, "--input", joined, "--input", "1.root", code=2).err
+    assert "part 2 of joined.root and 1.root hold the same events" in said
+    makaira("merge", joined, "2.root", "--output", "all.root")
+    assert read("all.root").event_numbers.tolist() == list(range(8))
+    said = makaira("run", copying, "--input", hadd("0.root", "1.root", "0.root", options=["-f"]), code=2).err
+    assert "part 1 of joined.root and part 3 of joined.root hold the same events" in said

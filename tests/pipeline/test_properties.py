@@ -43,7 +43,7 @@ def test_ledgers_repeat_exactly_when_they_share_an_entry(files):
         return {(span.source, entry) for span in held for entry in range(span.start, span.stop)}
 
     tally, ledgers = Tally(), [Ledger.from_dict(Ledger(tuple(held)).as_dict()) for held in files]
-    repeats = any(tally.repeat(number, ledger) for number, ledger in enumerate(ledgers))
+    repeats = bool(tally.repeat(*enumerate(ledgers)))
     assert repeats == any(entries(one) & entries(other) for one, other in combinations(files, 2))
     assert entries(joined(ledgers).spans) == set().union(*map(entries, files))
 
