@@ -75,7 +75,8 @@ def test_the_default_chain_gives_the_same_bits_for_any_split(makaira, scheduler,
 
     whole = contents(run("whole.root"))
     assert len(whole["PFOs", "energy"]) > 4 * 12 * 20
-    assert contents(run("other.root", {"assignments": ["HcalDigi.thresholds=[0.114, 5, 15]"]})) != whole
+    other = {"assignments": ["HcalDigi.thresholds=[0.114, 5, 15]", "miscalibrated=true"]}
+    assert contents(run("other.root", other)) != whole
     assert contents(run("single.root", batch_bytes=1)) == whole
     assert contents(run("workers.root", batch_bytes=400_000, jobs=2)) == whole
     assert merged(run("head.root", {"max_events": 5}), run("tail.root", {"skip": 5})) == whole
