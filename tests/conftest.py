@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # on a busy machine, torch's threads mostly wait for each other
+
 
 @pytest.fixture(scope="session")
 def shared():

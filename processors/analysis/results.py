@@ -16,6 +16,7 @@ from processors.analysis.statistics import (
     gaussian_cores,
     local_slopes,
     means_rms_90,
+    resolution_of_one_jet,
 )
 
 ENERGY, COS_THETA, PHI, NO_AXIS = "energy", "cos_theta", "phi", ""
@@ -69,7 +70,7 @@ class _Point(NamedTuple):
 def _figures(ratios: np.ndarray, bootstrap: Bootstrap, is_dijet: bool) -> dict[str, np.ndarray]:
     mean90, rms90 = bootstrap.estimate(means_rms_90, ratios)
     if is_dijet:
-        return {"Mean90": mean90, "RMS90": rms90, "JER": math.sqrt(2) * rms90 / mean90}
+        return {"Mean90": mean90, "RMS90": rms90, "JER": resolution_of_one_jet(mean90, rms90)}
     mean, sigma = bootstrap.estimate(gaussian_cores, ratios)
     return {"mean": mean, "σ/E": sigma / mean, "Mean90": mean90, "RMS90/Mean90": rms90 / mean90}
 

@@ -28,10 +28,13 @@ def mean_rms_90(values: np.ndarray) -> tuple[float, float]:
     return float(mean), float(rms)
 
 
+def resolution_of_one_jet[Value: (float, np.ndarray)](mean90: Value, rms90: Value) -> Value:
+    """From those of the summed energy of two jets, whose errors are independent."""
+    return math.sqrt(2) * rms90 / mean90
+
+
 def jet_resolution(dijet_energies: np.ndarray) -> float:
-    """Of one jet, from the summed energies of pairs of jets."""
-    mean, rms = mean_rms_90(dijet_energies)
-    return math.sqrt(2) * rms / mean
+    return resolution_of_one_jet(*mean_rms_90(dijet_energies))
 
 
 def _whole_gaussian(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

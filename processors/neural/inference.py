@@ -7,10 +7,10 @@ import numpy as np
 
 from pipeline import Batch, Collection, DataFile, Input, Output, Parameter
 from processors.clustering.clusters import Members, read_members
+from processors.common.weights import described_by, require_torch
 from processors.detector.fitted import FittedProcessor, digitizer_settings
 from processors.dhcal.nodes import readout_of, showers_of
 from processors.neural.features import clouds_of
-from processors.neural.settings import require_torch, settings_file
 from processors.particles import CHARGES
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ class ModelProcessor(FittedProcessor):
     device: Literal["cpu", "cuda"] = Parameter("cpu", "Where the model runs; cuda needs a job of one process.")
 
     def companions(self, path: Path) -> list[Path]:
-        return [settings_file(path)] if path == self.model and settings_file(path).is_file() else []
+        return described_by(path) if path == self.model else []
 
     def load_model(self, path: Path) -> None:
         require_torch()

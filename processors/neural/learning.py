@@ -1,34 +1,19 @@
-"""Fitting a network, epoch by epoch, with a checkpoint after each."""
+"""What fitting a shower network minimises, and from where it starts."""
 
 import logging
-import time
-from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
-import safetensors.torch
 import torch
 from torch import Tensor
 
-from pipeline import MakairaError, SteeringError
-from pipeline.io.outputs import Outputs
+from processors.common.training import Checkpoint, Fit, Losses, Schedule, choose_device
 from processors.neural.features import ACROSS_X, ACROSS_Y, Clouds
 from processors.neural.networks import Network, build, graph_of
-from processors.neural.predictor import Prediction, choose_device, load, predict
+from processors.neural.predictor import Prediction, load, predict
 from processors.neural.settings import Design
 from processors.neural.spool import Spool
 from processors.neural.targets import Examples, relative_sigma
-
-WARM_UP = 0.05  # of the steps
-
-
-class Schedule(NamedTuple):
-    epochs: int
-    batch_size: int
-    learning_rate: float
-    weight_decay: float
-    seed: int
 
 
 def turned(clouds: Clouds, random: np.random.Generator) -> Clouds:
@@ -81,75 +66,20 @@ class Training:
             loss = loss + (balance * torch.nn.functional.cross_entropy(scores, species, reduction="none")).mean()
         return loss
 
-    def _batches(self, rows: np.ndarray) -> Iterator[np.ndarray]:
-        return (
-            rows[start : start + self._schedule.batch_size] for start in range(0, len(rows), self._schedule.batch_size)
-        )
-
     def predict(self, rows: np.ndarray) -> Prediction:
-        return predict(self.network, self._design, map(self._spool.take, self._batches(rows)))
+        return predict(self.network, self._design, map(self._spool.take, self._schedule.batches(rows)))
 
     def loss(self, rows: np.ndarray) -> float:
         energy, probabilities = (torch.from_numpy(values).float().to(self._device) for values in self.predict(rows))
         return float(self._loss(rows, energy.log(), probabilities.clamp(min=1e-30).log()))
 
-    def _epoch(self, rows: np.ndarray, epoch: int) -> float:
-        random, total = np.random.default_rng([self._schedule.seed, epoch]), torch.zeros((), device=self._device)
-        batches = list(self._batches(random.permutation(rows)))
-        for step, batch in enumerate(batches):
-            done = (epoch + (step + 0.5) / len(batches)) / self._schedule.epochs
-            for group in self._optimiser.param_groups:
-                group["lr"] = self._schedule.learning_rate * min(done / WARM_UP, (1 - done) / (1 - WARM_UP))
-            graph = graph_of(turned(self._spool.take(batch), random), self._design, self._device)
-            loss = self._loss(batch, *self.network(graph))
-            self._optimiser.zero_grad()
-            loss.backward()
-            torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0, foreach=True)
-            self._optimiser.step()
-            total += loss.detach() * len(batch)
-        return float(total) / len(rows)
+    def _batch_loss(self, rows: np.ndarray, random: np.random.Generator) -> Tensor:
+        graph = graph_of(turned(self._spool.take(rows), random), self._design, self._device)
+        return self._loss(rows, *self.network(graph))
 
-    def weights(self) -> bytes:
-        return safetensors.torch.save(self.network.state_dict())
+    def weights(self) -> dict[str, np.ndarray]:
+        return {name: values.cpu().numpy() for name, values in self.network.state_dict().items()}
 
-    def _save(self, path: Path, key: str, losses: list[tuple[float, float]]) -> None:
-        tensors = {f"network/{name}": values for name, values in self.network.state_dict().items()}
-        for number, state in self._optimiser.state_dict()["state"].items():
-            tensors |= {f"optimiser/{number}/{name}": values for name, values in state.items()}
-        tensors["losses"] = torch.tensor(losses, dtype=torch.float64)
-        with Outputs(overwrite=True) as outputs:
-            outputs.draft(path).write_bytes(safetensors.torch.save(tensors, {"training": key}))
-
-    def _resume(self, path: Path, key: str) -> list[tuple[float, float]]:
-        try:
-            with safetensors.safe_open(path, "pt") as file:
-                is_ours, tensors = (file.metadata() or {}).get("training") == key, safetensors.torch.load_file(path)
-        except safetensors.SafetensorError:
-            is_ours = False
-        if not is_ours:
-            raise SteeringError(f"{path} is no checkpoint of these events and settings; remove it to start anew")
-        self.network.load_state_dict({name: tensors[f"network/{name}"] for name in self.network.state_dict()})
-        state: dict[int, dict[str, Tensor]] = {}
-        for kind, *place in (name.split("/") for name in tensors):
-            if kind == "optimiser":
-                state.setdefault(int(place[0]), {})[place[1]] = tensors["/".join([kind, *place])]
-        self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": state})
-        return [tuple(pair) for pair in tensors["losses"].tolist()]
-
-    def run(
-        self, rows: np.ndarray, validation: np.ndarray, checkpoint: Path, key: str, log: logging.Logger
-    ) -> list[tuple[float, float]]:
-        """The training and validation loss of each epoch. `key` tells this training's checkpoint from another's."""
-        losses = self._resume(checkpoint, key) if checkpoint.exists() else []
-        log.info(
-            "training on %d showers on the %s, from epoch %d", len(rows), self._device.type.upper(), len(losses) + 1
-        )
-        for epoch in range(len(losses), self._schedule.epochs):
-            start = time.monotonic()
-            losses.append((self._epoch(rows, epoch), self.loss(validation)))
-            if not np.isfinite(losses[-1]).all():
-                raise MakairaError(f"the training diverged in epoch {epoch + 1}; lower learning_rate")
-            self._save(checkpoint, key, losses)
-            progress = epoch + 1, self._schedule.epochs, *losses[-1], time.monotonic() - start
-            log.info("epoch %d of %d: loss %.4f, on validation events %.4f (%.0f s)", *progress)
-        return losses
+    def run(self, rows: np.ndarray, validation: np.ndarray, checkpoint: Checkpoint, log: logging.Logger) -> Losses:
+        fit = Fit(self.network, [self._optimiser], self._batch_loss, self._schedule)
+        return fit.run(rows, checkpoint, log, lambda: self.loss(validation))

@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import safetensors.torch
 import torch
 
 from pipeline import SteeringError
+from processors.common.training import choose_device
+from processors.common.weights import read_weights
 from processors.neural.features import Clouds
 from processors.neural.networks import Network, build, graph_of
-from processors.neural.settings import Design, Model, read_model
+from processors.neural.settings import Design, Model
 
 _NODES_AT_ONCE = {"cpu": 3_000, "cuda": 200_000}  # on a CPU, a layer then works within the cache
 
@@ -22,17 +23,11 @@ class Prediction(NamedTuple):
     probabilities: np.ndarray  # by species
 
 
-def choose_device(name: str) -> torch.device:
-    if name == "cuda" and not torch.cuda.is_available():
-        raise SteeringError("torch finds no CUDA device")
-    return torch.device(("cuda" if torch.cuda.is_available() else "cpu") if name == "auto" else name)
-
-
 def load(path: Path) -> tuple[Model, Network]:
-    model, content = read_model(path)
+    model, arrays = read_weights(path, Model)
     network = build(model.design)
     try:
-        network.load_state_dict(safetensors.torch.load(content))
+        network.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
     except RuntimeError:
         raise SteeringError(f"the weights in {path} do not fit the design in its settings") from None
     return model, network

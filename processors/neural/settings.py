@@ -1,15 +1,11 @@
 """What a model is, and the file beside its weights that says so. Nothing here needs torch."""
 
-import hashlib
-from importlib.util import find_spec
-from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
 import pydantic
 
-from pipeline import SteeringError
-from pipeline.steering.yaml_file import load_model
+from processors.common.weights import Description
 from processors.detector.content import differences
 from processors.detector.description import Data
 
@@ -54,38 +50,14 @@ class Linearisation(Data):
         return raw * np.interp(np.log(raw), np.log(self.energies), self.factors)
 
 
-class Model(Data):
+class Model(Description):
     format: Literal[1] = 1
     design: Design
     readout: dict[str, Any]
     linearisation: Linearisation = Linearisation()
-    weights_sha256: str
-    record: dict[str, Any]  # for people: the data, the schedule and the results on test events
 
     def mismatches(self, readout: dict[str, Any]) -> list[str]:
         """How hits with this readout differ from those that it was trained on. The detector's name does not count."""
         return list(
             map(str, differences({key: own for key, own in self.readout.items() if key != "detector"}, readout))
         )
-
-
-def settings_file(weights: Path) -> Path:
-    return weights.with_suffix(".model.json")
-
-
-def checksum(weights: bytes) -> str:
-    return hashlib.sha256(weights).hexdigest()
-
-
-def require_torch() -> None:
-    if not (find_spec("torch") and find_spec("safetensors")):
-        raise SteeringError('networks need torch and safetensors; install Makaira with the extra "ml"')
-
-
-def read_model(weights: Path) -> tuple[Model, bytes]:
-    if not settings_file(weights).is_file():
-        raise SteeringError(f"a model is a safetensors file with its settings, but {settings_file(weights)} is missing")
-    model, content = load_model(settings_file(weights), Model), weights.read_bytes()
-    if checksum(content) != model.weights_sha256:
-        raise SteeringError(f"{weights} is damaged, or not the file that {settings_file(weights).name} was written for")
-    return model, content

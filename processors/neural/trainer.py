@@ -11,10 +11,18 @@ from pydantic import PositiveFloat
 from pipeline import Accumulator, Batch, DataFile, Input, InputError, OutputFile, Parameter, SteeringError
 from processors.analysis.export import check_suffix
 from processors.clustering.clusters import whole_events
+from processors.common.weights import (
+    checksum,
+    described_by,
+    description_file,
+    read_weights,
+    require_torch,
+    write_weights,
+)
 from processors.detector.hits import HitProcessor
 from processors.dhcal.nodes import readout_of, showers_of
 from processors.dhcal.selector import early_limit
-from processors.neural import settings, targets
+from processors.neural import targets
 from processors.neural.features import Clouds, clouds_of
 from processors.neural.settings import (
     HEADS,
@@ -24,8 +32,6 @@ from processors.neural.settings import (
     Linearisation,
     Model,
     Target,
-    checksum,
-    settings_file,
 )
 from processors.neural.spool import Spool
 from processors.neural.targets import Examples, Figures
@@ -85,12 +91,10 @@ class ShowerTrainer(HitProcessor, Accumulator):
     )
 
     def companions(self, path: Path) -> list[Path]:
-        return (
-            [settings_file(path)] if path == self.file or (path == self.start and settings_file(path).is_file()) else []
-        )
+        return [description_file(path)] if path == self.file else described_by(path) if path == self.start else []
 
     def init(self) -> None:
-        settings.require_torch()
+        require_torch()
         check_suffix(self.file, ".safetensors")
         self._early = early_limit(self.geometry)
         if self.architecture not in LAYERS and self.target != "energy":
@@ -101,7 +105,7 @@ class ShowerTrainer(HitProcessor, Accumulator):
         layers = (self.layers or LAYERS[self.architecture]) if self.architecture in LAYERS else 0
         own = {key: getattr(self, key) for key in Design.model_fields}
         self._design = Design.model_validate(own | {"species": species, "layers": layers})
-        first = settings.read_model(self.start)[0].design if self.start else self._design
+        first = read_weights(self.start, Model)[0].design if self.start else self._design
         for key in (k for k in ("architecture", "width", "layers") if getattr(first, k) != getattr(self._design, k)):
             raise SteeringError(f"{self.start} has {key} = {getattr(first, key)}, not {getattr(self._design, key)}")
         self._spool: Spool | None = None
@@ -149,31 +153,31 @@ class ShowerTrainer(HitProcessor, Accumulator):
         return linearisation, figures
 
     def end(self) -> dict[str, Any]:
-        from processors.neural.learning import Schedule, Training, first_network
+        from processors.common.training import Checkpoint, Schedule
+        from processors.neural.learning import Training, first_network
 
         examples = Examples(*(np.concatenate(self.total[name]) for name in Examples._fields))
         rows, design, spool, readout = self._split(examples), self._design, self._spool, self.total["readout"]
         assert spool
         rate = self.learning_rate or (0.003 if design.layers else 0.03)
         schedule = Schedule(self.epochs, self.batch_size, rate, self.weight_decay, self.seed)
-        start = self.start and settings.read_model(self.start)[0].weights_sha256
+        start = self.start and read_weights(self.start, Model)[0].weights_sha256
         key = checksum(repr((design, schedule, readout, start)).encode() + examples.lot[rows["training"]].tobytes())
-        checkpoint = self.file.with_suffix(".checkpoint")
+        checkpoint = Checkpoint(self.file.with_suffix(".checkpoint"), key)
         with closing(spool):
             spool.finish()
             sample = spool.take(rows["training"][:: 1 + len(rows["training"]) // _SAMPLE])
             network = first_network(design, self.seed, self.start, sample, self.device)
             training = Training(network, design, spool, examples, schedule)
-            losses = training.run(rows["training"], rows["validation"], checkpoint, key, self.log)
+            losses = training.run(rows["training"], rows["validation"], checkpoint, self.log)
             linearisation, figures = self._judge(training, examples, rows["test"])
         results: dict[str, Any] = {f"showers for {name}": len(part) for name, part in reversed(rows.items())}
-        results |= {"first validation loss": round(losses[0][1], 4), "last validation loss": round(losses[-1][1], 4)}
+        first, last = (round(losses[epoch]["validation"], 4) for epoch in (0, -1))
+        results |= {"first validation loss": first, "last validation loss": last}
         results |= {f"test: {name}": value for name, value in figures.items()}
         energies = np.percentile(examples.energy, [0, 100]).round(2).tolist()
         record = {"energies": energies, "start": self.start and self.start.stem, **schedule._asdict(), **results}
-        weights, known = training.weights(), {"design": design, "readout": json.loads(readout), "record": record}
-        model = Model(**known, linearisation=linearisation, weights_sha256=checksum(weights))
-        self.job.outputs.draft(self.file).write_bytes(weights)
-        self.job.outputs.draft(settings_file(self.file)).write_text(model.model_dump_json(indent=1) + "\n", "utf-8")
-        checkpoint.unlink()
+        known = {"design": design, "readout": json.loads(readout), "linearisation": linearisation, "record": record}
+        write_weights(self.job.outputs, self.file, training.weights(), Model, **known)
+        checkpoint.path.unlink()
         return results | {"file": str(self.file)}

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from pipeline import Accumulator, Batch, Input
-from processors.analysis.statistics import mean_rms_90
+from processors.analysis.statistics import jet_resolution, mean_rms_90
 from processors.pfo.summary import KINDS, kinds_of
 from processors.truth.ancestry import CHARGED, TruthProcessor
 from processors.truth.links import hit_pfos
@@ -93,20 +93,20 @@ class FlowPerformance(TruthProcessor, Accumulator):
 
         def spread(energy: np.ndarray) -> float:
             """In per cent of one of two jets."""
-            return 100 * np.sqrt(2) * mean_rms_90(energy / total["generated"])[1]
+            return 100 * jet_resolution(energy / total["generated"])
 
         summary = {
             "events": len(total["generated"]),
             "Mean90 / generated energy": mean_rms_90(total["energy"].sum(axis=1) / total["generated"])[0],
             "jet energy resolution (%)": spread(total["energy"].sum(axis=1)),
             "intrinsic (%)": spread(total["perfect"].sum(axis=1)),
-            "confusion (%)": spread(total["confusion"].sum(axis=1)),
+            "confusion (%)": spread(total["generated"] + total["confusion"].sum(axis=1)),
             "jet direction, 68 % within (mrad)": 1e3 * np.quantile(total["angles"], 0.68),
             "hits and tracks in two PFOs": int(total["used twice"]),
         }
         for i, kind in enumerate(KINDS):
             summary |= {
-                f"{kind}: confusion (%)": spread(total["confusion"][:, i]),
+                f"{kind}: confusion (%)": spread(total["generated"] + total["confusion"][:, i]),
                 f"{kind}: GeV per event": total["energy"][:, i].mean(),
                 f"{kind}: its error": total["energy"][:, i].std() / np.sqrt(len(total["energy"])),
                 f"{kind}: GeV if perfect": total["perfect"][:, i].mean(),

@@ -18,7 +18,6 @@ from processors.energy.estimator import EnergyEstimator
 from processors.neural.inference import ShowerNetwork
 
 pytest.importorskip("torch")
-pytest.importorskip("safetensors")
 
 TINY = {"target": "both", "Training.width": 16, "Training.layers": 2, "Training.batch_size": 16}
 TINY |= {"Training.validation_fraction": 0.2, "Training.test_fraction": 0.2}
@@ -114,7 +113,8 @@ def test_a_tiny_model_learns(design, truth, tmp_path):
 def test_fine_tuning_starts_from_what_a_model_knows(tmp_path):
     tuned = {"pad_size": 20, "epochs": 2, "Training.width": 48, "Training.layers": 10}
     anew = train(tmp_path / "anew.safetensors", tuned)
-    assert train(tmp_path / "tuned.safetensors", tuned | {"start": "dhcal-joint"}) != anew
+    adapted = train(tmp_path / "tuned.safetensors", tuned | {"start": "dhcal-joint"})
+    assert adapted["last validation loss"] < anew["last validation loss"]
     unchanged = tuned | {"pad_size": 10, "start": "dhcal-joint", "Training.learning_rate": 1e-9}
     train(tmp_path / "same.safetensors", unchanged)
     assert reconstructed({"model": str(tmp_path / "same.safetensors")}).PDG.tolist() == reconstructed().PDG.tolist()
@@ -122,10 +122,10 @@ def test_fine_tuning_starts_from_what_a_model_knows(tmp_path):
 
 
 def test_a_resumed_training_ends_as_an_unbroken_one(tmp_path, monkeypatch):
-    from processors.neural.learning import Training
+    from processors.common.training import Fit
 
     train(tmp_path / "whole.safetensors", {"epochs": 4})
-    epoch, begun = Training._epoch, []
+    epoch, begun = Fit.epoch, []
 
     def failing(self, rows, number):
         begun.append(number)
@@ -133,7 +133,7 @@ def test_a_resumed_training_ends_as_an_unbroken_one(tmp_path, monkeypatch):
             raise MakairaError("power cut")
         return epoch(self, rows, number)
 
-    monkeypatch.setattr(Training, "_epoch", failing)
+    monkeypatch.setattr(Fit, "epoch", failing)
     with pytest.raises(MakairaError, match="power cut"):
         train(tmp_path / "broken.safetensors", {"epochs": 4})
     with pytest.raises(SteeringError, match="no checkpoint of these events and settings"):
