@@ -200,7 +200,7 @@ def steering():
             ("ild-label", jets, "labelled.root"),
             ("ild-overlay", "labelled.root", "out.root", "--set", "overlay=labelled.root"),
             ("ild-confusion", "labelled.root", "out.root"),
-            ("ild-train", "labelled.root", "out.npz", "--set", "Training.epochs=1"),
+            ("ild-train", "labelled.root", "weights.safetensors", "--set", "Training.epochs=1"),
             ("calibrate", sample("k0l_calibration"), "out.yaml"),
             ("performance", kaons, "out.html"),
             ("compare", kaons, "out.html"),

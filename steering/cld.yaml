@@ -32,9 +32,7 @@ processors:
   Clustering:
     type: Clusterer
     photons: PhotonCandidates
-    # ILD's distances, widened in the HCAL for its 30 mm cells.
-    reach: [24, 100, 320, 24, 40]
-    merge_gap: [50, 250, 1500, 50, 100]
+    merge_gap: {ecal: 50, hcal: 250}
   Energy:
     type: EnergyEstimator
     input: Showers

@@ -3,7 +3,7 @@
 include: chains/reconstruction.yaml
 constants:
   detector: ILD_l2_v02
-  output: reclusterer.npz
+  output: reclusterer.safetensors
 execute: [TrackSelection, Photons, Clustering, Training]
 processors:
   Training:

@@ -1,21 +1,36 @@
 """The APRIL-like clusterer."""
 
-import numpy as np
+from typing import Annotated
 
-from pipeline import Batch, Collection, Input, Output, Parameter, SteeringError
+import numpy as np
+from pydantic import Field
+
+from pipeline import Batch, Collection, Input, Output, Parameter
 from pipeline.events.offsets import owners
 from processors.clustering import clusters
 from processors.clustering.merging import Groups, Merging, merge_fragments
 from processors.clustering.shapes import measure_shapes, nearest_fragments
 from processors.clustering.trees import Growth, grow_trees
-from processors.detector.description import CALORIMETERS, ECAL, HCAL
+from processors.detector.description import CALORIMETERS, ECAL, HCAL, CalorimeterName
 from processors.particles import PHOTON
 from processors.tables import group
 from processors.tracking.entries import FlowProcessor
 
-ByCalorimeter = tuple[float, float, float, float, float]
-_EACH = f"for {', '.join(CALORIMETERS)}"
+Length = Annotated[float, Field(ge=1)]
+# By name, or a list in the order of CALORIMETERS.
+Lengths = (
+    dict[CalorimeterName, Length]
+    | Annotated[list[Length], Field(min_length=len(CALORIMETERS), max_length=len(CALORIMETERS))]
+)
+# A connector may skip a layer, which is this far in mm, and go to the side by _SIDEWAYS cells.
+_TWO_LAYERS = {"ecal": 15.0, "hcal": 48.0, "muon": 268.0, "lumical": 15.0, "lhcal": 22.0}
+_SIDEWAYS = 1.75
+_GAP_IN_REACHES = {"ecal": 1.25, "hcal": 1.8, "muon": 4.7, "lumical": 2.1, "lhcal": 2.5}
 TREE, TRAIL = "tree", "trail"  # a fragment's shape parameters: its tree, and the track entry whose trail it holds
+
+
+def _by_name(lengths: Lengths) -> dict[CalorimeterName, float]:
+    return lengths if isinstance(lengths, dict) else dict(zip(CALORIMETERS, lengths, strict=True))
 
 
 class Clusterer(FlowProcessor):
@@ -24,24 +39,28 @@ class Clusterer(FlowProcessor):
     It then matches tracks and merges nearby fragments into clusters. `Reclusterer` does that better.
     """
 
-    photons: str | None = Input("Cluster", None, "From PhotonFinder; each is one fragment.")
+    photons: str | None = Input("Cluster", None, "The PhotonFinder's photons; each is one fragment.")
     fragments: str | None = Output("Cluster", None, "Pieces of trees, each most likely of one particle.")
     clusters: str | None = Output("Cluster", "Showers", "The merged clusters.")
-    reach: ByCalorimeter = Parameter((24, 66, 320, 24, 40), f"Longest connector, {_EACH}.", unit="mm")
+    reach: Lengths = Parameter(
+        {}, "The longest connector, as {hcal: 100}; other calorimeters' follow from their cells.", unit="mm"
+    )
     weak_connector: float = Parameter(0.8, "Trees are cut at connectors longer than this share of the reach.", gt=0)
     length_power: int = Parameter(2, "Cleaning keeps the least (1.05 − cos) × length² to this power.", ge=1, le=10)
     min_hits: int = Parameter(4, "The hits of a smaller fragment are free.", ge=1)
     max_hits: int = Parameter(40, "A branch of this many hits is cut off as a fragment.", ge=2)
-    recovery: float = Parameter(1.5, "A free hit joins a fragment within this many reaches;", gt=0)
-    haze: float = Parameter(14.0, "the rest are grouped in cubes of this many.", gt=0)
+    recovery: float = Parameter(1.5, "A free hit joins a fragment within this many reaches.", gt=0)
+    haze: float = Parameter(14.0, "Hits that stay free are grouped in cubes of this many reaches.", gt=0)
     time_resolution: float | None = Parameter(
         None,
-        "Of the HCAL's hits, for causal connectors; null ignores times.",
+        "The time resolution of the HCAL's hits, for causal connectors; null ignores times.",
         unit="ns",
         ge=0,
         constant="time_resolution",
     )
-    merge_gap: ByCalorimeter = Parameter((30, 120, 1500, 50, 100), f"Widest gap in a cluster, {_EACH}.", unit="mm")
+    merge_gap: Lengths = Parameter(
+        {}, "The widest gap in a cluster, as {hcal: 250}; other calorimeters' follow from their reach.", unit="mm"
+    )
     stochastic_term: float = Parameter(0.6, "A shower's σ(E) / √E, for χ against its track.", unit="√GeV", gt=0)
     max_chi: float = Parameter(1.5, "A charged cluster grows only up to this χ.")
     small_fragment: float = Parameter(1.0, "Smaller fragments merge over three times the gap.", unit="GeV", ge=0)
@@ -51,15 +70,16 @@ class Clusterer(FlowProcessor):
     photon_ecal_share: float = Parameter(0.95, "A neutral cluster with more in the ECAL is a photon.", gt=0, le=1)
 
     def init(self) -> None:
-        if min(*self.reach, *self.merge_gap) < 1:
-            raise SteeringError("reach and merge_gap must be 1 mm or more")
-        reach, tolerance = np.array(self.reach), np.full(len(CALORIMETERS), np.inf)
+        cells = dict(zip(CALORIMETERS, self.geometry.cell_sizes, strict=True))
+        reaches = {name: _TWO_LAYERS[name] + _SIDEWAYS * cells[name] for name in cells} | _by_name(self.reach)
+        gaps = {name: _GAP_IN_REACHES[name] * reaches[name] for name in cells} | _by_name(self.merge_gap)
+        reach, tolerance = np.array([*reaches.values()]), np.full(len(CALORIMETERS), np.inf)
         if self.time_resolution is not None:
             tolerance[HCAL] = 3 * np.sqrt(2) * self.time_resolution
         sizes = self.length_power, self.min_hits, self.max_hits, self.recovery, self.haze
         self._growth = Growth(reach, 1.5 * self.geometry.cell_sizes, self.weak_connector * reach, tolerance, *sizes)
         limits = self.stochastic_term, self.max_chi, self.small_fragment, self.track_cone
-        self._merging = Merging(np.array(self.merge_gap), *limits)
+        self._merging = Merging(np.array([*gaps.values()]), *limits)
 
     def process(self, batch: Batch) -> dict[str, Collection]:
         hits, pool, entries, trails = self.hits(batch), self.hit_pool(batch), self.entries(batch), self.trails(batch)
@@ -99,7 +119,7 @@ class Clusterer(FlowProcessor):
         particles = np.append(entries.particle, -1)[matches]
         expected = np.bincount(entries.particle, entries.energy).astype(float)
         groups = Groups(np.arange(len(particles)), shapes.energy.astype(float), particles, is_photon, expected)
-        neighbours = nearest_fragments(shapes, 3.0 * max(self.merge_gap))
+        neighbours = nearest_fragments(shapes, 3.0 * self._merging.gaps.max())
         merge_fragments(groups, shapes, entries, neighbours, trees, self._merging)
         merged, offsets, leaders = clusters.renumber(groups.roots, offsets)
         ecal_energy = np.bincount(merged, shapes.energy * (shapes.calorimeter == ECAL))

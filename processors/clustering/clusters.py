@@ -16,6 +16,7 @@ SHAPE_NAMES = "shapeParameterNames"
 # A cluster's `type` is PHOTON or 0. Its shape parameters are named in the collection's metadata:
 CHARGED_PARTICLE = "chargedParticle"  # the index of its charged particle within the event, or -1
 SHARE = "share"  # the factor from its hits' energy to its particle's, where showers overlap
+ELECTRON_CHANCE, MUON_CHANCE = "electronChance", "muonChance"  # that its charged particle is one
 COUNTS = ("N1", "N2", "N3")  # semi-digital hits by level, corrected for the angle
 
 

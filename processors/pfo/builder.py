@@ -7,13 +7,15 @@ from pipeline.events.offsets import filtered
 from pipeline.events.pool import Pool
 from processors.clustering.clusters import SHARE, charged_rows, shapes_of
 from processors.particles import NEUTRON, PHOTON
+from processors.pfo.radiation import find_radiators, with_radiation
 from processors.tables import group
 
 
 class PFOBuilder(Processor):
-    """Makes a PFO of each charged particle, with its track's momentum, and of each cluster that has no track.
+    """Makes a PFO of each particle that has tracks, with their momentum, and of each cluster that has no track.
 
-    A neutral PFO is a photon (22) or a neutral hadron (2112). It is massless and points away from the IP.
+    The PFO of a cluster is a photon (22) or a neutral hadron (2112). It is massless and points away from the IP.
+    A photon that an electron has radiated joins that electron instead.
     """
 
     charged: str | None = Input(
@@ -23,23 +25,27 @@ class PFOBuilder(Processor):
         constant="charged",
     )
     clusters: str = Input("Cluster", "Clusters", "The clusters, with their energies.")
-    pfos: str = Output("ReconstructedParticle", "PFOs", "The charged PFOs of each event, then the neutral ones.")
+    pfos: str = Output("ReconstructedParticle", "PFOs", "Each event's PFOs with tracks, then those without.")
     min_photon_energy: float = Parameter(0.05, "Softer photons are dropped.", unit="GeV", ge=0)
     min_hadron_energy: float = Parameter(0.15, "Softer neutral hadrons are dropped.", unit="GeV", ge=0)
+    radiation_angle: float = Parameter(
+        0.005, "A photon this near an electron's tangent is its bremsstrahlung; 0 joins none.", unit="rad", ge=0
+    )
 
     def process(self, batch: Batch) -> dict[str, Collection]:
         clusters = batch.collection(self.clusters)
         nothing = Collection.of("ReconstructedParticle", np.zeros(len(batch) + 1), {})
         charged = batch.collection(self.charged) if self.charged else nothing
-        owners = charged_rows(clusters, charged)
-        offsets, members = group(owners, len(charged))
+        owners, is_photon = charged_rows(clusters, charged), clusters["type"] == PHOTON
+        energy = clusters.finite("energy") * shapes_of(clusters).get(SHARE, 1)
+        is_neutral = (owners < 0) & (energy > np.where(is_photon, self.min_photon_energy, self.min_hadron_energy))
+
+        radiators = find_radiators(charged, clusters, owners, is_neutral & is_photon, self.radiation_angle)
+        charged = with_radiation(charged, np.bincount(radiators + 1, energy, len(charged) + 1)[1:])
+        offsets, members = group(np.maximum(owners, radiators), len(charged))
         charged = charged.replace({"clusters.offsets": offsets, "clusters": batch.refs(self.clusters, members)})
 
-        energy = clusters.finite("energy") * shapes_of(clusters).get(SHARE, 1)
-        is_photon = clusters["type"] == PHOTON
-        kept = np.flatnonzero(
-            (owners < 0) & (energy > np.where(is_photon, self.min_photon_energy, self.min_hadron_energy))
-        )
+        kept = np.flatnonzero(is_neutral & (radiators < 0))
         position = np.column_stack(clusters.xyz("position"))[kept]
         columns = {
             "PDG": np.where(is_photon[kept], PHOTON, NEUTRON),

@@ -19,12 +19,14 @@ class PFOSummary(Accumulator):
     """Reports the mean number and energy of PFOs per event, by kind, and the spread of their summed energy."""
 
     pfos: str = Input("ReconstructedParticle", "PFOs", "The PFOs.")
+    failed: str | None = Input("Track", None, "The tracks that were left out as failed fits.", optional=True)
 
     def collect(self, batch: Batch) -> dict[str, Any]:
         pfos = batch.collection(self.pfos)
         kinds, energy = kinds_of(pfos["PDG"], pfos["charge"]), pfos.finite("energy")
         return {
             "events": len(batch),
+            "failed": len(batch.stored(self.failed)) if self.failed and self.failed in batch else 0,
             "counts": np.bincount(kinds, minlength=len(KINDS)),
             "energies": np.bincount(kinds, energy, len(KINDS)),
             "squares": np.sum(np.bincount(pfos.events, energy) ** 2),
@@ -40,4 +42,6 @@ class PFOSummary(Accumulator):
         }
         for kind, count, energy in zip(KINDS, counts, energies, strict=True):
             summary |= {f"{kind}: PFOs per event": count, f"{kind}: GeV per event": energy}
+        if self.total.get("failed"):
+            summary["tracks left out as failed fits"] = self.total["failed"]
         return summary

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline import kernel
-from processors.reclustering.features import CANDIDATES
+from processors.reclustering.candidates import CANDIDATES
 from processors.reclustering.graph import Graph
 from processors.reclustering.network import HADRON_CHOICE, PHOTON_CHOICE, Verdict
 from processors.tables import full, group, root_of, stable_order
@@ -16,21 +16,52 @@ class Limits(NamedTuple):
     together: float
     small_together: float
     small: float
+    small_photon: float
     min_energy: float
+
+
+class _Groups(NamedTuple):
+    """Neutral fragments joined so far. `expected` and `photon_lead` add up in the roots."""
+
+    roots: np.ndarray
+    following: np.ndarray  # each group is a ring
+    expected: np.ndarray
+    photon_lead: np.ndarray
+
+
+@kernel
+def _votes_for(groups: _Groups, verdict: Verdict, graph: Graph, neutral: np.ndarray, one: int, other: int) -> tuple:
+    """Over the edges from one group to another: the sum of weights, and that of weight times chance."""
+    weights, chances, i = 0.0, 0.0, one
+    while True:
+        for k in range(graph.neighbours.shape[1]):
+            j = graph.neighbours[i, k]
+            if j >= 0 and root_of(groups.roots, j) == other:
+                weight = min(neutral[i] * graph.energy[i], neutral[j] * graph.energy[j])
+                weights, chances = weights + weight, chances + weight * verdict.together[i, k]
+        i = groups.following[i]
+        if i == one:
+            return weights, chances
+
+
+@kernel
+def _belong_together(
+    groups: _Groups, verdict: Verdict, graph: Graph, neutral: np.ndarray, one: int, other: int, limits: Limits
+) -> bool:
+    """By the mean of all edges between two groups, since a single one would chain neighbouring showers together."""
+    weights, chances = _votes_for(groups, verdict, graph, neutral, one, other)
+    more_weights, more_chances = _votes_for(groups, verdict, graph, neutral, other, one)
+    lesser = one if groups.expected[one] < groups.expected[other] else other
+    is_crumb = groups.expected[lesser] < (limits.small_photon if groups.photon_lead[lesser] > 0 else limits.small)
+    return chances + more_chances > (limits.small_together if is_crumb else limits.together) * (weights + more_weights)
 
 
 @kernel
 def _join_neutrals(
-    verdict: Verdict,
-    neighbours: np.ndarray,
-    neutral: np.ndarray,
-    expected: np.ndarray,
-    limits: Limits,
-    first: int,
-    stop: int,
-    roots: np.ndarray,
+    groups: _Groups, verdict: Verdict, graph: Graph, neutral: np.ndarray, limits: Limits, first: int, stop: int
 ) -> None:
-    """Join likely neutral fragments, the surest pairs first. `expected` energies add up in the roots."""
+    """Join likely neutral fragments, the surest pairs first."""
+    (roots, following, expected, photon_lead), neighbours = groups, graph.neighbours
     width, count = neighbours.shape[1], 0
     edges, doubts = np.empty((stop - first) * width, np.int64), np.empty((stop - first) * width)
     for one in range(first, stop):
@@ -41,10 +72,9 @@ def _join_neutrals(
     for place in stable_order(doubts[:count]):
         one, other = edges[place] // width, neighbours[edges[place] // width, edges[place] % width]
         one, other = root_of(roots, one), root_of(roots, other)
-        # A doubtful pair can attach a crumb, but not fuse two particles.
-        is_crumb = min(expected[one], expected[other]) < limits.small
-        if one != other and (is_crumb or 1.0 - doubts[place] > limits.together):
-            roots[other], expected[one] = one, expected[one] + expected[other]
+        if one != other and _belong_together(groups, verdict, graph, neutral, one, other, limits):
+            roots[other], following[one], following[other] = one, following[other], following[one]
+            expected[one], photon_lead[one] = expected[one] + expected[other], photon_lead[one] + photon_lead[other]
 
 
 class Showers(NamedTuple):
@@ -59,10 +89,10 @@ class Showers(NamedTuple):
 @kernel
 def _make_neutral(
     fragments: np.ndarray,
-    verdict: Verdict,
     neutral: np.ndarray,
     energy: np.ndarray,
     expected: float,
+    photon_lead: float,
     limits: Limits,
     showers: Showers,
 ) -> None:
@@ -81,10 +111,7 @@ def _make_neutral(
         i = fragments[place]
         if i == leader or neutral[i] > 0.5 or taken + 0.5 * energy[i] < expected:
             showers.leader[i], taken = leader, taken + energy[i]
-        showers.photon_lead[leader] += energy[i] * (
-            verdict.choices[i, PHOTON_CHOICE] - verdict.choices[i, HADRON_CHOICE]
-        )
-    showers.share[leader] = expected / taken
+    showers.share[leader], showers.photon_lead[leader] = expected / taken, photon_lead
 
 
 @kernel
@@ -106,21 +133,20 @@ def _assemble(
     verdict: Verdict,
     graph: Graph,
     neutral: np.ndarray,
-    expected: np.ndarray,
-    roots: np.ndarray,
+    groups: _Groups,
     limits: Limits,
     showers: Showers,
 ) -> None:
     for event in range(len(offsets) - 1):
-        _join_neutrals(verdict, graph.neighbours, neutral, expected, limits, offsets[event], offsets[event + 1], roots)
-    labels = np.empty(len(roots), np.int64)
-    for i in range(len(roots)):
-        labels[i] = root_of(roots, i) if neutral[i] >= limits.min_neutral else -1
-    starts, members = group(labels, len(roots))
-    for root in range(len(roots)):
+        _join_neutrals(groups, verdict, graph, neutral, limits, offsets[event], offsets[event + 1])
+    labels = np.empty(len(neutral), np.int64)
+    for i in range(len(neutral)):
+        labels[i] = root_of(groups.roots, i) if neutral[i] >= limits.min_neutral else -1
+    starts, members = group(labels, len(neutral))
+    for root in range(len(neutral)):
         if labels[root] == root:
-            fragments = members[starts[root] : starts[root + 1]]
-            _make_neutral(fragments, verdict, neutral, graph.energy, expected[root], limits, showers)
+            fragments, expected = members[starts[root] : starts[root + 1]], groups.expected[root]
+            _make_neutral(fragments, neutral, graph.energy, expected, groups.photon_lead[root], limits, showers)
 
 
 def assemble(offsets: np.ndarray, verdict: Verdict, graph: Graph, particle_of: np.ndarray, limits: Limits) -> Showers:
@@ -129,6 +155,8 @@ def assemble(offsets: np.ndarray, verdict: Verdict, graph: Graph, particle_of: n
     showers = Showers(np.full(count, -1), np.full(count, -1), np.ones(count), np.zeros(count))
     chance = verdict.choices[:, PHOTON_CHOICE] + verdict.choices[:, HADRON_CHOICE]
     neutral = np.where(graph.candidates[:, 0] < 0, 1, chance).astype(float)
-    _assemble(offsets, verdict, graph, neutral, neutral * graph.energy, np.arange(count), limits, showers)
+    photon_lead = graph.energy * (verdict.choices[:, PHOTON_CHOICE] - verdict.choices[:, HADRON_CHOICE]).astype(float)
+    groups = _Groups(np.arange(count), np.arange(count), neutral * graph.energy, photon_lead)
+    _assemble(offsets, verdict, graph, neutral, groups, limits, showers)
     _make_charged(verdict, graph.candidates, particle_of, showers)
     return showers

@@ -8,107 +8,107 @@ from pipeline import Batch, Input, InputError, Parameter
 from processors.clustering import clusters
 from processors.clustering.clusterer import TRAIL, TREE
 from processors.clustering.shapes import Shapes, measure_shapes, nearest_fragments
-from processors.particles import ELECTRON, PHOTON, PROTON
-from processors.reclustering import features
+from processors.particles import PHOTON
+from processors.reclustering.candidates import CANDIDATE, TRACK, describe_candidates, describe_tracks, nearest_tracks
+from processors.reclustering.features import Units
+from processors.reclustering.fragments import FRAGMENT, PAIR, describe_fragments, describe_pairs, describe_times
+from processors.reclustering.species import PARTS
 from processors.tracking import helix
-from processors.tracking.entries import DIRECTION, FlowProcessor
-from processors.tracking.states import ends_early
-
-TRACK_FEATURES = 16
+from processors.tracking.entries import FlowProcessor
+from processors.tracking.quality import quality_of
 
 
 class Graph(NamedTuple):
     """NumPy arrays or, in training, torch tensors. An edge with the index -1 is padding."""
 
-    fragments: Any  # features
+    fragments: Any  # inputs, by FRAGMENT
     energy: Any
+    parts: Any  # each fragment's PARTS, as they were measured
     neighbours: Any  # (fragments, NEIGHBOURS)
-    pairs: Any  # their features
+    pairs: Any  # their inputs, by PAIR
     candidates: Any  # (fragments, CANDIDATES), into the tracks
-    candidate_features: Any
-    tracks: Any  # features
+    candidate_features: Any  # their inputs, by CANDIDATE
+    offsets: Any  # and their `offset`, as it was measured
+    tracks: Any  # inputs, by TRACK
     expected: Any  # energy of each track's shower
 
     def part(self, first: int, stop: int, first_track: int, stop_track: int) -> Graph:
         """The graph of some whole events. It ends in a track that nothing points to, which padding reads."""
-        neighbours, candidates = self.neighbours[first:stop], self.candidates[first:stop]
-        return Graph(
-            self.fragments[first:stop],
-            self.energy[first:stop],
-            neighbours - first * (neighbours >= 0),
-            self.pairs[first:stop],
-            candidates - first_track * (candidates >= 0),
-            self.candidate_features[first:stop],
-            np.concatenate([self.tracks[first_track:stop_track], np.zeros((1, TRACK_FEATURES), np.float32)]),
-            np.append(self.expected[first_track:stop_track], np.float32(0)),
+        part = Graph(*(table[first:stop] for table in self))
+        return part._replace(
+            neighbours=part.neighbours - first * (part.neighbours >= 0),
+            candidates=part.candidates - first_track * (part.candidates >= 0),
+            tracks=np.concatenate([self.tracks[first_track:stop_track], np.zeros((1, len(TRACK)), np.float32)]),
+            expected=np.append(self.expected[first_track:stop_track], np.float32(0)),
         )
 
 
+class Measured(NamedTuple):
+    """The graph's features as records of physical values."""
+
+    shapes: Shapes
+    neighbours: np.ndarray
+    candidates: np.ndarray
+    fragments: np.ndarray
+    pairs: np.ndarray
+    candidate_features: np.ndarray
+    tracks: np.ndarray
+
+
 class GraphProcessor(FlowProcessor):
-    fragments: str = Input("Cluster", "Fragments", "From Clusterer.")
+    fragments: str = Input("Cluster", "Fragments", "The fragments, from a Clusterer.")
     max_distance: float = Parameter(2000.0, "Nothing farther apart is compared.", unit="mm", gt=0)
+
+    @property
+    def units(self) -> Units:
+        return Units.of(self.geometry)
 
     def timing(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
         """The hits' times, and their resolution in each event: negative where they are to be ignored."""
         raise NotImplementedError
 
     def graph(self, batch: Batch) -> tuple[Graph, Shapes]:
-        hits, entries, fragments = self.hits(batch), self.entries(batch), batch.collection(self.fragments)
-        members, marks = clusters.read_members(self, batch, self.fragments), clusters.shapes_of(fragments)
+        measured, units = self.measure(batch), self.units
+        parts = np.column_stack([measured.fragments[name] for name in PARTS])
+        offsets = measured.candidate_features["offset"].copy()
+        return Graph(
+            FRAGMENT.as_inputs(measured.fragments, units),
+            measured.shapes.energy,
+            parts,
+            measured.neighbours,
+            PAIR.as_inputs(measured.pairs, units),
+            measured.candidates,
+            CANDIDATE.as_inputs(measured.candidate_features, units),
+            offsets,
+            TRACK.as_inputs(measured.tracks, units),
+            self.entries(batch).energy.astype(np.float32),
+        ), measured.shapes
+
+    def measure(self, batch: Batch) -> Measured:
+        hits, entries, collection = self.hits(batch), self.entries(batch), batch.collection(self.fragments)
+        members, marks = clusters.read_members(self, batch, self.fragments), clusters.shapes_of(collection)
         if TREE not in marks or not np.diff(members.offsets).all():
             raise InputError(f"{self.fragments} does not hold the fragments of a Clusterer")
-        shapes = measure_shapes(hits, fragments.offsets, members)
-        trees = clusters.rows_in_batch(marks[TREE], fragments.events, hits.offsets)
-        trails = clusters.rows_in_batch(marks[TRAIL], fragments.events, entries.offsets)
+        shapes, units = measure_shapes(hits, collection.offsets, members), self.units
+        trees = clusters.rows_in_batch(marks[TREE], collection.events, hits.offsets)
+        trails = clusters.rows_in_batch(marks[TRAIL], collection.events, entries.offsets)
         neighbours = nearest_fragments(shapes, self.max_distance)
-        candidates = features.nearest_tracks(shapes, entries, trails, self.max_distance)
-        launch = helix.direction_of(entries.states.first)
-        graph = Graph(
-            np.zeros((len(fragments), features.FRAGMENT_FEATURES), np.float32),
-            shapes.energy,
-            neighbours,
-            np.zeros((*neighbours.shape, features.PAIR_FEATURES), np.float32),
-            candidates,
-            np.zeros((*candidates.shape, features.CANDIDATE_FEATURES), np.float32),
-            self._describe_tracks(batch),
-            entries.energy.astype(np.float32),
-        )
-        features.describe_fragments(hits, shapes, fragments["type"] == PHOTON, self.trails(batch), graph.fragments)
+        candidates = nearest_tracks(shapes, entries, trails, self.max_distance, 4 * units.cell)
+
+        fragments, pairs = FRAGMENT.zeros(len(collection)), PAIR.zeros(*neighbours.shape)
+        describe_fragments(hits, shapes, collection["type"] == PHOTON, self.trails(batch), units, fragments)
         times, resolutions = self.timing(batch)
-        features.describe_times(hits._replace(time=times), shapes, resolutions[fragments.events], graph.fragments)
-        features.describe_pairs(shapes, neighbours, trees, graph.fragments, graph.pairs)
-        tree_trails = self.trails(batch)[trees]
-        features.describe_candidates(shapes, entries, candidates, trails, tree_trails, launch, graph.candidate_features)
-        for table in (graph.fragments, graph.pairs, graph.candidate_features, graph.tracks):
-            features.squash(table.reshape(-1))
-        return graph, shapes
+        describe_times(hits._replace(time=times), shapes, resolutions[collection.events], fragments)
+        describe_pairs(shapes, neighbours, trees, fragments, units, pairs)
+        options, launch = CANDIDATE.zeros(*candidates.shape), helix.direction_of(entries.states.first)
+        describe_candidates(shapes, entries, candidates, trails, self.trails(batch)[trees], launch, options)
+        return Measured(shapes, neighbours, candidates, fragments, pairs, options, self._describe_tracks(batch))
 
     def _describe_tracks(self, batch: Batch) -> np.ndarray:
-        entries, trails = self.entries(batch), self.trails(batch)
         if self.charged is None:
-            return np.zeros((0, TRACK_FEATURES), np.float32)
-        charged, states, count = batch.collection(self.charged), entries.states, len(entries.track)
-        first, last = (helix.momentum_size(s, self.geometry.field) for s in (states.first, states.last))
-        family, species = np.diff(charged["tracks.offsets"])[entries.particle], np.abs(charged["PDG"])[entries.particle]
-        on_trail = np.flatnonzero(trails >= 0)
-        point, direction = entries.arcs[:, :3], entries.arcs[:, DIRECTION : DIRECTION + 3]
-        distance = np.linalg.norm(point, axis=1) + 1.0
-        columns = [
-            entries.energy / 0.1,
-            entries.energy / 10.0,
-            first / 0.1,
-            np.maximum(1 - last / first - 0.02, 0) * 30,  # what it radiated, not what it lost by ionising
-            np.abs(direction[:, 2]),
-            np.abs(point[:, 2]) / distance,
-            np.sum(point * direction, axis=1) / distance,
-            ends_early(states.last, self.geometry),
-            np.linalg.norm(states.last[:, :3] - point, axis=1) / 100,
-            np.linalg.norm(states.first[:, :3], axis=1) / 100,
-            family > 1,
-            charged["tracks.offsets"][entries.particle] != np.arange(count),
-            (species == ELECTRON).astype(float) - (species == PROTON),
-            np.sign(states.first[:, helix.OMEGA] * self.geometry.field),
-            np.bincount(trails[on_trail], minlength=count),
-            np.bincount(trails[on_trail], self.hits(batch).energy[on_trail], count) / 0.1,
-        ]
-        return np.column_stack(columns).astype(np.float32)
+            return TRACK.zeros(0)
+        entries, trails = self.entries(batch), self.trails(batch)
+        on_trail, count = np.flatnonzero(trails >= 0), len(entries.track)
+        hits, energy = (np.bincount(trails[on_trail], w, count) for w in (None, self.hits(batch).energy[on_trail]))
+        quality = quality_of(batch.collection(self.tracks), entries.track, entries.states)
+        return describe_tracks(entries, batch.collection(self.charged), quality, (hits, energy), self.geometry)

@@ -1,16 +1,11 @@
 """The network's operations as kernels, for reconstruction."""
 
-import json
-from pathlib import Path
-
 import numpy as np
 
-from pipeline import SteeringError, kernel
+from pipeline import kernel
+from processors.reclustering.candidates import CANDIDATES
 from processors.reclustering.dense import Dense
-from processors.reclustering.features import CANDIDATES
 from processors.reclustering.network import NEVER
-
-WEIGHTS_FORMAT = 1
 
 
 @kernel
@@ -75,25 +70,11 @@ def _exp(logits: np.ndarray) -> np.ndarray:
     return np.exp(np.maximum(logits, np.float32(NEVER / 2))) * (logits > NEVER / 2)
 
 
-def save_weights(path: Path, matrices: dict[str, np.ndarray], settings: dict[str, object]) -> None:
-    with path.open("wb") as file:
-        np.savez(file, settings=json.dumps(settings | {"format": WEIGHTS_FORMAT}), **matrices)  # type: ignore[arg-type]
-
-
 class KernelOperations:
     """See `network.Operations`."""
 
-    def __init__(self, path: Path) -> None:
-        try:
-            with np.load(path) as file:
-                self.settings = json.loads(str(file["settings"]))
-                self.matrices = {name: np.ascontiguousarray(file[name]) for name in file if name != "settings"}
-        except Exception as error:  # NumPy, zipfile and json each have their own
-            raise SteeringError(f"{path} does not hold the weights of a Reclusterer: {error}") from None
-        if self.settings.get("format") != WEIGHTS_FORMAT:
-            raise SteeringError(
-                f"{path} has the format {self.settings.get('format')}; this Makaira reads {WEIGHTS_FORMAT}"
-            )
+    def __init__(self, matrices: dict[str, np.ndarray]) -> None:
+        self.matrices = {name: np.ascontiguousarray(matrix) for name, matrix in matrices.items()}
         self._layers = {name: Dense(matrix) for name, matrix in self.matrices.items()}
 
     def dense(self, name: str, inputs: np.ndarray, relu: bool = False) -> np.ndarray:

@@ -7,13 +7,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.optim.lr_scheduler import LambdaLR
 
-from processors.reclustering.features import CANDIDATES
+from processors.common.training import Checkpoint, Fit, Losses, Schedule, choose_device
+from processors.reclustering.candidates import CANDIDATES
 from processors.reclustering.graph import Graph
 from processors.reclustering.network import HADRON_CHOICE, NEVER, PHOTON_CHOICE, Verdict, verdicts
+from processors.reclustering.species import species_logits
 
-_NARROW = {"neutral": 3, "scale": 1}
+_NARROW = {"neutral": 3, "scale": 1, "species3": 3}
+_SAMPLE = 200  # events that set the scale of the inputs
+_SPECIES = Schedule(epochs=25, batch_size=512, learning_rate=5e-3, weight_decay=0.1, seed=0)
+_NOISE = 0.08  # of each input's spread
 _ENCODED = {"fragment1": "fragments", "track1": "tracks", "pair1": "pairs", "option1": "candidate_features"}
 
 
@@ -22,17 +26,23 @@ class Example(NamedTuple):
 
     graph: Graph
     truth: Verdict
+    species: np.ndarray  # of each track, or -1 for one that does not stand for a charged particle
 
 
 class TorchOperations(nn.Module):
     """A layer is made when it is first used, and gets its width from its name."""
 
-    def __init__(self, width: int, sample: Graph) -> None:
+    def __init__(self, width: int, inputs: Mapping[str, Tensor]) -> None:
+        """`inputs` has a sample of those of each first layer, which it normalises."""
         super().__init__()
         self.width = width
         self.layers: Any = nn.ModuleDict()
-        tables = {name: getattr(sample, table).flatten(0, -2) for name, table in _ENCODED.items()}
+        tables = {name: table.flatten(0, -2) for name, table in inputs.items()}
         self.norms = {name: (table.mean(0), table.std(0).clamp(min=0.2)) for name, table in tables.items()}
+
+    @classmethod
+    def for_graphs(cls, width: int, sample: Graph) -> TorchOperations:
+        return cls(width, {name: getattr(sample, table) for name, table in _ENCODED.items()})
 
     def _layer(self, name: str, inputs: Tensor, outputs: int, bias: bool = True) -> Tensor:
         key = name.replace(".", "/")
@@ -43,7 +53,7 @@ class TorchOperations(nn.Module):
     def dense(self, name: str, inputs: Tensor, relu: bool = False) -> Tensor:
         if name in self.norms:
             inputs = (inputs - self.norms[name][0]) / self.norms[name][1]
-        hidden = 2 * self.width if name.endswith(("fragment1", "track1")) else self.width
+        hidden = 2 * self.width if name.endswith(("fragment1", "track1", "species1")) else self.width
         outputs = self._layer(name, inputs, _NARROW.get(name.rpartition(".")[2], hidden))
         return outputs.relu() if relu else outputs
 
@@ -103,7 +113,7 @@ class TorchOperations(nn.Module):
             layer.load_state_dict({"weight": weight.T} | ({} if layer.bias is None else {"bias": bias}))
 
 
-def collate(examples: Sequence[Example], device: str) -> tuple[Graph, Verdict, Tensor]:
+def collate(examples: Sequence[Example], device: torch.device) -> tuple[Graph, Verdict, Tensor]:
     """Some events as one graph, and the event of each fragment."""
 
     def joined(parts: Sequence[np.ndarray]) -> Tensor:
@@ -125,6 +135,8 @@ def loss_of(verdict: Verdict, truth: Verdict, graph: Graph, events: Tensor, coun
     chance, share = choices[:, neutral].sum(1).clamp(1e-5, 1 - 1e-5), truth.choices[:, neutral].sum(1).clamp(0, 1)
     whether = nn.functional.binary_cross_entropy(chance, share, reduction="none")
     pair_weight = torch.minimum(graph.energy[:, None], graph.energy[graph.neighbours]) * (graph.neighbours >= 0)
+    # Pairs of neutral fragments count more, since they alone decide which neutral particles are told apart.
+    pair_weight = pair_weight * (1 + 5 * share[:, None] * share[graph.neighbours])
     pairs = nn.functional.binary_cross_entropy(
         verdict.together, truth.together.clamp(0, 1), pair_weight, reduction="sum"
     )
@@ -145,16 +157,6 @@ def scale_loss(verdict: Verdict, truth: Verdict, graph: Graph, count: int) -> Te
     return (torch.log1p(chi**2) * graph.expected).sum() / (300 * count)
 
 
-class Schedule(NamedTuple):
-    width: int
-    rounds: int
-    epochs: int
-    events_per_step: int
-    learning_rate: float
-    weight_decay: float
-    seed: int
-
-
 def _optimisers(ops: TorchOperations, schedule: Schedule) -> list[torch.optim.Optimizer]:
     """Muon for the layers' matrices, which it fits in fewer steps, and AdamW for the rest."""
     wide = [p for p in ops.parameters() if p.ndim == 2 and min(p.shape) > 3]
@@ -166,38 +168,52 @@ def _optimisers(ops: TorchOperations, schedule: Schedule) -> list[torch.optim.Op
     ]
 
 
-def train(
-    examples: Sequence[Example], schedule: Schedule, start: Mapping[str, np.ndarray] | None, log: logging.Logger
-) -> tuple[TorchOperations, list[float]]:
-    """The network, and its mean loss in each epoch."""
-    device = "cuda" if torch.cuda.is_available() else "cpu"
-    torch.set_flush_denormal(True)  # the chances of padding are that small, and would slow every step
-    torch.manual_seed(schedule.seed)
-    shuffler = np.random.default_rng(schedule.seed)
-    sample = collate([examples[i] for i in shuffler.permutation(len(examples))[:200]], device)[0]
-    ops = TorchOperations(schedule.width, sample)
+def first_network(
+    examples: Sequence[Example], width: int, rounds: int, seed: int, start: Mapping[str, np.ndarray] | None
+) -> TorchOperations:
+    """With inputs that are scaled to a sample of the events."""
+    torch.manual_seed(seed)
+    chosen = np.random.default_rng(seed).permutation(len(examples))[:_SAMPLE]
+    sample = collate([examples[i] for i in chosen], choose_device("auto"))[0]
+    network = TorchOperations.for_graphs(width, sample)
     with torch.no_grad():
-        list(verdicts(ops, sample, schedule.rounds))
+        list(verdicts(network, sample, rounds))  # makes its layers
     if start:
-        ops.restore(start)
-    steps = -(-len(examples) // schedule.events_per_step)
-    optimisers = _optimisers(ops, schedule)
-    last = steps * schedule.epochs
-    rates = [LambdaLR(o, lambda step: min((step + 1) / 50, 1, 1.5 * (1 - step / last))) for o in optimisers]
-    history = []
+        network.restore(start)
+    return network
+
+
+def train(
+    network: TorchOperations,
+    examples: Sequence[Example],
+    rounds: int,
+    schedule: Schedule,
+    checkpoint: Checkpoint,
+    log: logging.Logger,
+) -> Losses:
+    def loss(rows: np.ndarray, _: np.random.Generator) -> Tensor:
+        graph, truth, events = collate([examples[i] for i in rows], choose_device("auto"))
+        found = list(verdicts(network, graph, rounds))
+        *early, last = (loss_of(verdict, truth, graph, events, len(rows)) for verdict in found)
+        return last + 0.15 * sum(early) + scale_loss(found[-1], truth, graph, len(rows))
+
+    torch.set_flush_denormal(True)  # the chances of padding are that small, and would slow every step
+    return Fit(network, _optimisers(network, schedule), loss, schedule).run(np.arange(len(examples)), checkpoint, log)
+
+
+def train_species(inputs: np.ndarray, species: np.ndarray, width: int, seed: int) -> TorchOperations:
+    """The layers that name leptons. Noise on the inputs keeps them from learning single showers by heart."""
+
+    def loss(rows: np.ndarray, _: np.random.Generator) -> Tensor:
+        noise = _NOISE * network.norms["species1"][1] * torch.randn_like(table[rows])
+        return nn.functional.cross_entropy(species_logits(network, table[rows] + noise), truth[rows])
+
+    torch.manual_seed(seed)
+    table, truth, schedule = torch.from_numpy(inputs), torch.from_numpy(species).long(), _SPECIES._replace(seed=seed)
+    network = TorchOperations(width, {"species1": table})
+    species_logits(network, table[:1])  # makes its layers
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=schedule.weight_decay, fused=True)
+    fit = Fit(network, [optimiser], loss, schedule)
     for epoch in range(schedule.epochs):
-        total = torch.zeros((), device=device)
-        for chosen in np.array_split(shuffler.permutation(len(examples)), steps):
-            graph, truth, events = collate([examples[i] for i in chosen], device)
-            rounds = list(verdicts(ops, graph, schedule.rounds))
-            losses = [loss_of(verdict, truth, graph, events, len(chosen)) for verdict in rounds]
-            ops.zero_grad()
-            (losses[-1] + 0.15 * sum(losses[:-1]) + scale_loss(rounds[-1], truth, graph, len(chosen))).backward()
-            nn.utils.clip_grad_norm_(ops.parameters(), 1.0)
-            for optimiser, rate in zip(optimisers, rates, strict=True):
-                optimiser.step()
-                rate.step()
-            total += losses[-1].detach()
-        history.append(total.item() / steps)
-        log.info("epoch %d of %d: loss %.4f", epoch + 1, schedule.epochs, history[-1])
-    return ops, history
+        fit.epoch(np.arange(len(table)), epoch)
+    return network

@@ -7,7 +7,7 @@ how its choice would change each track's balance of energy. That last step is wh
 from collections.abc import Iterator
 from typing import Any, NamedTuple, Protocol
 
-from processors.reclustering.features import CANDIDATES
+from processors.reclustering.candidates import CANDIDATES
 from processors.reclustering.graph import Graph
 
 # A fragment's choices: its candidate tracks, and then these.

@@ -4,18 +4,24 @@ import numpy as np
 
 from pipeline.events.offsets import owners
 from processors.clustering.clusters import Members
-from processors.reclustering.features import CANDIDATES
+from processors.reclustering.candidates import CANDIDATES
 from processors.reclustering.graph import Graph
 from processors.reclustering.network import HADRON_CHOICE, OTHER_TRACK_CHOICE, PHOTON_CHOICE, Verdict
 from processors.truth.ancestry import CHARGED, ELECTROMAGNETIC, Truth
 
 
-def true_verdict(graph: Graph, members: Members, energies: np.ndarray, truth: Truth) -> Verdict:
+def true_verdict(
+    graph: Graph, members: Members, energies: np.ndarray, truth: Truth, particle_of: np.ndarray
+) -> Verdict:
+    """`particle_of` holds each track's charged particle."""
     count, fragment = len(graph.energy), owners(members.offsets)
     owner, entry, kind = (column[members.hits] for column in truth)
     energy = (energies[members.hits] + 1e-9) * (owner >= 0)
     share = energy / np.maximum(np.bincount(fragment, energy, count), 1e-12)[fragment]
-    is_candidate = (graph.candidates[fragment] == entry[:, None]) & (kind == CHARGED)[:, None]
+    # A hit's own track is the right choice or, where that is no candidate, another track of the same particle.
+    candidates, particle_of = graph.candidates[fragment], np.append(particle_of, -1)
+    is_relative = (particle_of[candidates] == particle_of[entry, None]) & (kind == CHARGED)[:, None]
+    is_candidate = is_relative * (1 + (candidates == entry[:, None]))
     conditions = [is_candidate.any(axis=1), kind == CHARGED, kind == ELECTROMAGNETIC]
     choice = np.select(conditions, [is_candidate.argmax(axis=1), OTHER_TRACK_CHOICE, PHOTON_CHOICE], HADRON_CHOICE)
     choices = np.bincount(fragment * (CANDIDATES + 3) + choice, share, count * (CANDIDATES + 3))

@@ -10,7 +10,7 @@ from pipeline.events.offsets import owners
 from processors.detector.hits import HitProcessor, Hits
 from processors.tables import full
 from processors.tracking import helix
-from processors.tracking.states import TrackStates, at_face, ends_early, read_states
+from processors.tracking.states import TrackStates, at_face, curls, ends_early, read_states
 
 
 class Entries(NamedTuple):
@@ -107,7 +107,7 @@ class FlowProcessor(HitProcessor):
 
     def entries(self, batch: Batch) -> Entries:
         if self.charged is None:
-            none, states = np.empty(0, np.int64), TrackStates(*[np.empty((0, 6))] * 4)
+            none, states = np.empty(0, np.int64), TrackStates(*[np.empty((0, 6))] * 4, np.empty(0, np.int64))
             return Entries(np.zeros(len(batch) + 1, np.int64), none, none, np.empty(0), np.empty((0, 9)), states)
         name = self.charged
         return batch.derive(("entries", name, self.tracks, self.detector), lambda: self._entries(batch, name))
@@ -126,19 +126,22 @@ class FlowProcessor(HitProcessor):
 
     def _entries(self, batch: Batch, name: str) -> Entries:
         charged, track = batch.collection(name), batch.follow(name, "tracks", self.tracks)
-        states = TrackStates(*(state[track] for state in read_states(batch, self.tracks, self.geometry)))
+        states = read_states(batch, self.tracks, self.geometry).take(track)
         first, field = charged["tracks.offsets"], self.geometry.field
         particle = owners(first)
         is_leader = first[particle] == np.arange(len(track))
         born = helix.momentum_of(states.first, field)
         daughters = np.column_stack([np.bincount(particle, axis * ~is_leader, len(charged)) for axis in born.T])
         momentum = helix.momentum_size(states.first, field)
-        rest = charged.finite("energy") - np.bincount(particle, momentum * ~is_leader, len(charged))
-        energy = np.where(is_leader, np.maximum(rest[particle], 0.1), momentum)
+        whole, later = charged.finite("energy")[particle], np.bincount(particle, momentum * ~is_leader)[particle]
+        # The turns of a looper each have all of its momentum, and share its energy.
+        energy = np.maximum(np.where(is_leader, whole - later, momentum * whole / np.maximum(whole, later)), 0.1)
 
         # Of a particle that ends in the tracker, what its daughters' tracks leave flies on as neutrals.
-        ended = ends_early(states.last, self.geometry)
-        missing = helix.momentum_of(states.last, field) - is_leader[:, None] * daughters[particle]
+        # A looper without daughters has more likely been lost by the track finding.
+        is_parent = is_leader & (later > 0) & (charged["charge"][particle] != 0)
+        ended = ends_early(states.last, self.geometry) & (is_parent | ~curls(states.last, self.geometry))
+        missing = helix.momentum_of(states.last, field) - is_parent[:, None] * daughters[particle]
         straight = helix.from_momentum(states.last[:, :3], missing, np.full(len(track), 1e-4), field)
         face = states.face.copy()
         face[ended] = at_face(straight[ended], self.geometry)

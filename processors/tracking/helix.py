@@ -44,6 +44,11 @@ def centres(helices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return x + np.sin(phi) / omega, y - np.cos(phi) / omega
 
 
+def farthest_radius(helices: np.ndarray) -> np.ndarray:
+    """How far from the z axis each helix gets."""
+    return np.hypot(*centres(helices)) + 1 / np.abs(helices[:, OMEGA])
+
+
 def advance(helices: np.ndarray, path: np.ndarray) -> np.ndarray:
     """The same helices, described at a point further along."""
     (centre_x, centre_y), (_, _, z, phi, omega, slope) = centres(helices), helices.T
@@ -80,3 +85,18 @@ def point_at(helix: np.ndarray, path: float) -> tuple[float, float, float, float
     x = helix[X] + (math.sin(helix[PHI]) - sin) / helix[OMEGA]
     y = helix[Y] - (math.cos(helix[PHI]) - cos) / helix[OMEGA]
     return x, y, helix[Z] + helix[SLOPE] * path, cos * norm, sin * norm, helix[SLOPE] * norm
+
+
+@kernel
+def circle_of(helix: np.ndarray) -> tuple[float, float, float]:
+    """The x and y of its axis, and its radius."""
+    radius = 1.0 / helix[OMEGA]
+    return helix[X] + math.sin(helix[PHI]) * radius, helix[Y] - math.cos(helix[PHI]) * radius, abs(radius)
+
+
+@kernel
+def path_towards(helix: np.ndarray, x: float, y: float) -> float:
+    """The shortest path, forwards or back, to where it passes a point of the xy plane."""
+    dx, dy, cos, sin = x - helix[X], y - helix[Y], math.cos(helix[PHI]), math.sin(helix[PHI])
+    ahead, inward = dx * cos + dy * sin, dx * sin - dy * cos
+    return math.atan2(ahead * helix[OMEGA], 1.0 - inward * helix[OMEGA]) / helix[OMEGA]

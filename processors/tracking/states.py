@@ -11,7 +11,10 @@ from processors.tracking import helix
 
 MAX_TRACKS = 5000  # in an event
 FACE_TOLERANCE = 50.0  # mm; a state "at the calorimeter" that is farther from its face is not used
-STRAIGHT = 1e-12  # 1/mm; stands for a failed fit's curvature of 0, and is far too hard for any selection
+_MEMBERS = "D0", "Z0", "phi", "omega", "tanLambda", "referencePoint.x", "referencePoint.y", "referencePoint.z"
+_LARGEST = 1e9  # of any of those; only a failed fit has more
+_STRAIGHT = 1e-9  # 1/mm, or 10⁶ GeV in 3.5 T
+_STAND_IN = 0, 0, 0, 0, 1e-3, 1  # the helix of a track that has none, so that all arithmetic stays finite
 
 
 class TrackStates(NamedTuple):
@@ -21,6 +24,10 @@ class TrackStates(NamedTuple):
     first: np.ndarray
     last: np.ndarray
     face: np.ndarray
+    row_at_ip: np.ndarray  # of the stored state behind `at_ip`; -1 for a track without a helix
+
+    def take(self, rows: np.ndarray) -> TrackStates:
+        return TrackStates(*(table[rows] for table in self))
 
 
 def at_face(helices: np.ndarray, detector: Detector) -> np.ndarray:
@@ -28,13 +35,30 @@ def at_face(helices: np.ndarray, detector: Detector) -> np.ndarray:
     return helix.advance(helices, helix.path_to_face(helices, front.side_normals, front.barrel_radius, front.endcap_z))
 
 
+def curls(helices: np.ndarray, detector: Detector) -> np.ndarray:
+    """Whether tracks turn back before the barrel calorimeter."""
+    return helix.farthest_radius(helices) < detector.front.barrel_radius
+
+
+def loops(helices: np.ndarray, detector: Detector) -> np.ndarray:
+    """Whether tracks curl, and make half a turn within the length from the IP to the endcap."""
+    half_pitch = np.pi * np.abs(helices[:, helix.SLOPE] / helices[:, helix.OMEGA])
+    return curls(helices, detector) & (half_pitch < detector.front.endcap_z)
+
+
 def ends_early(last: np.ndarray, detector: Detector) -> np.ndarray:
-    """Whether tracks have their last hit well inside the tracker, and not by the beam, where it has no sensors."""
+    """Whether tracks have their last hit well inside the tracker, and not by the beam, where it has no sensors.
+
+    ILD fits only the first outward arc of a track that curls, with the hits sorted by radius (MarlinTrk's
+    finaliseLCIOTrack, as FullLDCTracking calls it). Its "last hit" is where it turns back, and says nothing of its end.
+    """
     if detector.tracker is None:
         return np.zeros(len(last), bool)
     radius, length = np.hypot(last[:, helix.X], last[:, helix.Y]), np.abs(last[:, helix.Z])
     is_forward = (radius < 0.25 * detector.tracker.radius) & (length > 0.7 * detector.tracker.half_length)
-    return (radius < 0.98 * detector.tracker.radius) & (length < 0.95 * detector.tracker.half_length) & ~is_forward
+    turns_back = radius > 0.9 * helix.farthest_radius(last)
+    is_inside = (radius < 0.98 * detector.tracker.radius) & (length < 0.95 * detector.tracker.half_length)
+    return is_inside & ~is_forward & ~turns_back
 
 
 def read_states(batch: Batch, name: str, detector: Detector) -> TrackStates:
@@ -45,33 +69,30 @@ def read_states(batch: Batch, name: str, detector: Detector) -> TrackStates:
 def _states(tracks: Collection, detector: Detector) -> TrackStates:
     if tracks.counts.max(initial=0) > MAX_TRACKS:
         raise EventError(int(tracks.counts.argmax()), f"it has {tracks.counts.max()} tracks; the limit is {MAX_TRACKS}")
-    d0, z0, phi, omega, slope = (
-        tracks.finite(f"trackStates.{member}").astype(float) for member in ("D0", "Z0", "phi", "omega", "tanLambda")
-    )
-    x, y, z = tracks.xyz("trackStates.referencePoint")
-    curvature = np.where(omega == 0, STRAIGHT, omega)
-    helices = np.column_stack([x - d0 * np.sin(phi), y + d0 * np.cos(phi), z + z0, phi, curvature, slope])
     track, location = owners(tracks["trackStates.offsets"]), tracks["trackStates.location"]
+    members = np.array([tracks[f"trackStates.{member}"] for member in _MEMBERS], float)
+    is_sound = ~np.isin(track, track[~(np.abs(members) < _LARGEST).all(axis=0)])
+    d0, z0, phi, omega, slope, x, y, z = np.where(is_sound, members, 0)
+    helices = np.column_stack([x - d0 * np.sin(phi), y + d0 * np.cos(phi), z + z0, phi, omega, slope])
     is_placed = (location != helix.AT_CALORIMETER) | (np.abs(detector.front.depth(*helices[:, :3].T)) < FACE_TOLERANCE)
+    is_usable = is_placed & (np.abs(omega) > _STRAIGHT)
+    helices, location = np.vstack([helices, _STAND_IN]), np.append(location, 0)  # for the row -1
 
     def rows(*preferred: int) -> np.ndarray:
-        """Each track's first state at the most preferred place. One without a curvature is the last resort."""
+        """Each track's first state at the most preferred place, or -1."""
         found = np.full(len(tracks), -1)
-        choices = [(location == wanted) & is_placed & (omega != 0) for wanted in preferred]
-        for usable in map(np.flatnonzero, [*choices, np.isin(location, preferred) & (location <= helix.AT_FIRST_HIT)]):
+        for wanted in reversed(preferred):
+            usable = np.flatnonzero((location[:-1] == wanted) & is_usable)
             owner, first = np.unique(track[usable], return_index=True)
-            found[owner] = np.where(found[owner] < 0, usable[first], found[owner])
+            found[owner] = usable[first]
         return found
 
-    at_ip = rows(helix.AT_IP, helix.AT_FIRST_HIT)
-    if (at_ip < 0).any():
-        problem = f"a track in {tracks.name} has no state at the IP or at its first hit"
-        raise EventError(tracks.events[at_ip.argmin()], problem)
-    first = helices[rows(helix.AT_FIRST_HIT, helix.AT_IP)]
-    last = rows(helix.AT_LAST_HIT, helix.AT_FIRST_HIT, helix.AT_IP)
-    given = rows(helix.AT_CALORIMETER)
-    face = helices[given]
+    at_ip, first = rows(helix.AT_IP, helix.AT_FIRST_HIT), rows(helix.AT_FIRST_HIT, helix.AT_IP)
+    last, given = rows(helix.AT_LAST_HIT, helix.AT_FIRST_HIT, helix.AT_IP), rows(helix.AT_CALORIMETER)
+    face, nearest = helices[given], helices[at_ip]
     face[given < 0] = at_face(helices[last[given < 0]], detector)
+    elsewhere = location[at_ip] != helix.AT_IP
+    nearest[elsewhere] = helix.advance(nearest[elsewhere], helix.path_to_beam_line(nearest[elsewhere]))
     # Without a state at the last hit, nothing says that the track ends early.
     end = np.where((location[last] == helix.AT_LAST_HIT)[:, None], helices[last], face)
-    return TrackStates(helices[at_ip], first, end, face)
+    return TrackStates(nearest, helices[first], end, face, at_ip)

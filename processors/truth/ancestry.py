@@ -7,6 +7,7 @@ import numpy as np
 from pipeline import Batch, Input, Port, kernel
 from processors.particles import ELECTRON, PHOTON
 from processors.tables import full
+from processors.tracking import helix
 from processors.tracking.entries import FlowProcessor
 
 CHARGED, ELECTROMAGNETIC, HADRONIC = range(3)
@@ -58,7 +59,7 @@ class TruthProcessor(FlowProcessor):
 
     particles: str = Input("MCParticle", "MCParticles", "The simulated particles.")
     hit_links: str = Input("CaloHitMCParticleLink", "HitMCLinks", "From HitTruthLinker.")
-    track_links: str = Input("TrackMCParticleLink", "TrackMCLinks", "Each track's particle.")
+    track_links: str = Input("TrackMCParticleLink", "TrackMCLinks", "Each track's particle.", constant="track_links")
 
     def inputs(self) -> list[Port]:
         return [port for port in super().inputs() if self.charged or port.name != self.track_links]
@@ -72,6 +73,15 @@ class TruthProcessor(FlowProcessor):
         key = "truth", self.hit_pool(batch), self.charged, self.particles, self.hit_links, self.track_links
         return batch.derive(key, lambda: self._truth(batch))
 
+    def _is_unmeasured_photon(self, batch: Batch, parents: np.ndarray, entries: np.ndarray) -> np.ndarray:
+        """Bremsstrahlung that its electron's track lacks is a particle of its own, to be found in the calorimeter."""
+        particles = batch.collection(self.particles)
+        momentum, pdg = np.linalg.norm(particles.xyz("momentum"), axis=0), np.abs(particles["PDG"])
+        measured = np.append(helix.momentum_size(self.entries(batch).states.at_ip, self.geometry.field), np.inf)
+        lacking = momentum[parents] - measured[entries[parents]]
+        is_early = self.geometry.front.encloses(*particles.xyz("vertex"))
+        return (pdg == PHOTON) & (pdg[parents] == ELECTRON) & is_early & (lacking > momentum / 2)
+
     def _truth(self, batch: Batch) -> Truth:
         particles, front = batch.collection(self.particles), self.geometry.front
         # Each table has one entry more, which index -1 finds.
@@ -79,6 +89,7 @@ class TruthProcessor(FlowProcessor):
         entries[self.entry_particles(batch)] = np.arange(len(self.entries(batch).track))
         entries[-1] = -1
         parents = first_parents(batch, self.particles)
+        parents = np.where(self._is_unmeasured_photon(batch, parents, entries), -1, parents)
         simulated = particles["simulatorStatus"] != 0
         left_tracker = simulated & ~front.encloses(*particles.xyz("endpoint"))
         owners = np.append(find_owners(parents, entries[:-1] >= 0, left_tracker), -1)

@@ -69,7 +69,9 @@ class Mixture:
         chosen = np.flatnonzero(self._stays[makers])
         tracks = both.merged().take(chosen, filtered(both.offsets, chosen))
         # Without their relations, whose indices hold only in the events that they came from.
-        kept = {path: tracks[path] for path in ("trackStates.offsets", *tracks.type.columns) if "trackStates." in path}
+        paths = (path for path in tracks.type.columns if path.partition(".")[0] not in tracks.type.relations)
+        lists = (f"{name}.offsets" for name in tracks.type.lists if name not in tracks.type.relations)
+        kept = {path: tracks[path] for path in (*lists, *paths)}
         return self._linked(TRACK_LINKS, {TRACKS: Collection.of("Track", tracks.offsets, kept)}, [makers[chosen]])
 
     def hits(self, sources: list[Source], detector: Detector) -> dict[str, Collection]:

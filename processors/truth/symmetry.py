@@ -7,6 +7,9 @@ import numpy as np
 from pipeline import Collection
 from processors.detector.description import Part
 
+_ALONG_Z = np.array([False, False, False, True, True, False])  # of D0, phi, omega, Z0, tanLambda and time
+_CHANGES_SIGN = np.not_equal.outer(_ALONG_Z, _ALONG_Z)[np.tril_indices(6)]  # a packed covariance's terms, in a mirror
+
 
 class Moves(NamedTuple):
     """One for each event."""
@@ -31,6 +34,8 @@ class Moves(NamedTuple):
             "trackStates.phi": (tracks["trackStates.phi"] + self.angle[events] + np.pi) % (2 * np.pi) - np.pi,
             "trackStates.Z0": tracks["trackStates.Z0"] * self.mirror[events],
             "trackStates.tanLambda": tracks["trackStates.tanLambda"] * self.mirror[events],
+            "trackStates.covMatrix.values": tracks["trackStates.covMatrix.values"]
+            * np.where(_CHANGES_SIGN, self.mirror[events, None], 1),
         }
         return tracks.replace(columns)
 

@@ -5,6 +5,7 @@ constants:
 processors:
   TrackSelection:
     type: TrackSelector
+    failed: FailedTracks
   Photons:
     type: PhotonFinder
   Clustering:
@@ -21,5 +22,6 @@ processors:
     charged: IdentifiedParticles
   Summary:
     type: PFOSummary
+    failed: FailedTracks
   Writer:
     type: PFOWriter

@@ -16,7 +16,7 @@ THROUGH_YOKE = [(x, 500, 0, 0.05) for x in 4600 + 140 * np.arange(10)]
 
 
 def test_pfos_by_hand():
-    events = digitised([FLIGHT])
+    events = digitised([FLIGHT], HcalBarrelCollectionDigi=THROUGH_HCAL)
     columns = {
         "type": [0, 22, 0, 0, 0],
         "energy": [18, 5, 10, 0.1, 1],
@@ -57,3 +57,42 @@ def test_leptons(hits, code, mass):
     chain = TrackSelector(), Clusterer(track_cone=2000), LeptonIdentifier()
     [[particle]] = run(digitised([FLIGHT], **hits), *chain)["IdentifiedParticles"].tolist()
     assert (particle["PDG"], particle["mass"]) == (code, pytest.approx(mass))
+
+
+def with_clusters(flights, types, energies, positions, **marks):
+    events = digitised(flights, HcalBarrelCollectionDigi=THROUGH_HCAL)
+    columns = {"type": types, "energy": energies, "position": np.array(positions, float)}
+    events.store["Clusters"] = with_shapes(Collection.of("Cluster", [0, len(types)], columns), marks)
+    return events
+
+
+@pytest.mark.parametrize(
+    ("electron_chance", "codes", "energies"),
+    [(0.9, [11, 22, 22], [25, 2, 3]), (0.1, [-211, 22, 22, 22], [20, 5, 2, 3])],
+)
+def test_bremsstrahlung_joins_its_electron_and_other_photons_do_not(electron_chance, codes, energies):
+    # One photon lies on the arc that the electron's tangent sweeps, one beside it and one before its start.
+    positions = [(1850, 90, 0), (1850, 30, 3), (1850, 30, 25), (1850, -25, 0)]
+    marks = {"chargedParticle": [0, -1, -1, -1], "electronChance": [electron_chance, 0, 0, 0], "muonChance": [0] * 4}
+    events = with_clusters([FLIGHT], [0, 22, 22, 22], [20, 5, 2, 3], positions, **marks)
+    chain = TrackSelector(), LeptonIdentifier(clusters="Clusters"), PFOBuilder(charged="IdentifiedParticles")
+    pfos = run(events, *chain)["PFOs"][0]
+    assert pfos.PDG.tolist() == codes
+    assert pfos.energy.tolist() == pytest.approx(energies, abs=1e-3)
+    assert pfos.momentum.x[0] == pytest.approx(energies[0])
+    assert sum(len(pfo["clusters"]) for pfo in pfos.tolist()) == 4
+
+
+def test_a_lone_electron_that_starts_in_the_tracker_stands_for_its_photon():
+    marks = {"chargedParticle": [0], "electronChance": [0.9], "muonChance": [0]}
+    events = with_clusters([((320, 0, 0), (3, 0, 0), -1, 60, 1400)], [0], [3], [(1850, 400, 0)], **marks)
+    [[particle]] = run(events, TrackSelector(), LeptonIdentifier(clusters="Clusters"))["IdentifiedParticles"].tolist()
+    assert (particle["PDG"], particle["charge"], particle["energy"]) == (22, 0, pytest.approx(3))
+
+
+@pytest.mark.parametrize(("settings", "code"), [({}, 13), ({"min_chance": None}, -211), ({"muon_hits": 9}, -211)])
+def test_a_steering_that_sets_a_cut_gets_the_cuts(settings, code):
+    marks = {"chargedParticle": [0], "electronChance": [0], "muonChance": [1]}
+    events = with_clusters([FLIGHT], [0], [3], [(1850, 90, 0)], **marks)
+    named = run(events, TrackSelector(), LeptonIdentifier(clusters="Clusters", **settings))["IdentifiedParticles"]
+    assert named.PDG.tolist() == [[code]]

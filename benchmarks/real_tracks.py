@@ -1,0 +1,83 @@
+"""The tables of docs/results.md on ILD's own tracks, beside Pandora's PFOs on the same tracks.
+
+usage: python benchmarks/real_tracks.py [headline] [particles] [outliers] [bad_tracks]
+"""
+
+import sys
+from functools import cache
+
+import awkward as ak
+import numpy as np
+from samples import SHARED, print_table, run_tables
+
+from pipeline.api import Pipeline
+
+sys.path.append(str(SHARED / "tools"))
+import score_particles
+
+TRACKED = SHARED / "data" / "tracked"
+OWN_TRACKS = {"tracks": "MarlinTrkTracks", "track_links": "MarlinTrkTracksMCTruthLink"}
+
+
+@cache
+def files(name, steering="ild-tracks"):
+    """The sample, our PFOs and Pandora's."""
+    sample, ours = TRACKED / f"{name}.edm4hep.root", f"{name}.{steering}.root"
+    settings = OWN_TRACKS if steering == "ild-perfect" else {"tracks": OWN_TRACKS["tracks"]}
+    Pipeline(steering, settings).run(sample, output=ours)
+    return str(sample), ours, str(TRACKED / f"{name}.pandora.csv")
+
+
+@cache
+def scores(name):
+    """For each figure, ours, Pandora's and that of perfect clustering: the value, and then its bootstrap replicas."""
+    return score_particles.compare(*files(name), files(name, "ild-perfect")[1])
+
+
+def with_error(replicas, digits=2):
+    return f"{replicas[0]:.{digits}f} ± {np.nanstd(replicas[1:]):.{digits}f}".replace("-", "−")
+
+
+def headline():
+    rows = []
+    for name in ("uds91", "nnh", "tautau"):
+        for figure in ("energy RMS90", "energy plain RMS", "energy bias", *(["mass RMS90"] if name == "nnh" else [])):
+            ours, peer, perfect = scores(name)[figure]
+            ratio = with_error(ours / peer) if "RMS" in figure else ""
+            rows.append([f"`{name}`", figure, with_error(ours), with_error(peer), ratio, with_error(perfect)])
+    print_table(["Sample", "In %", "Makaira", "Pandora", "Ratio", "Perfect clustering"], rows)
+
+
+def particles():
+    figures = {key: values for key, values in scores("nnh").items() if not key.startswith(("energy", "mass"))}
+    rows = [[key, *(with_error(method, 1) for method in values)] for key, values in figures.items()]
+    print_table(["`nnh`, in %", "Makaira", "Pandora", "Perfect clustering"], rows)
+
+
+def outliers():
+    rows = []
+    for name in ("uds91", "nnh", "tautau", "ttbar", "singles"):
+        sample, *methods = files(name)
+        truth = score_particles.read_truth(sample)
+        true, ours, peer = (
+            np.array([event.energy.sum() for event in events])
+            for events in (truth, *(score_particles.read_pfos(path, len(truth)) for path in methods))
+        )
+        we, they = (ours > 1.25 * true) & (true > 0), (peer > 1.25 * true) & (true > 0)
+        alone = ", ".join(f"{i} ({ours[i]:.3g} GeV for {true[i]:.3g})" for i in np.flatnonzero(we & ~they))
+        rows.append([f"`{name}`", len(true), we.sum(), they.sum(), alone or "none"])
+    print_table(["Over 25 % too high", "Events", "Makaira", "Pandora", "Entries where only Makaira is"], rows)
+
+
+def bad_tracks():
+    def energies(tracks):
+        made = Pipeline("ild-tracks", {"tracks": tracks}).run(path, collect="PFOs")
+        return ak.sum(made["PFOs"].energy, axis=1).to_numpy()
+
+    path, names = SHARED / "data/cases/bad_tracks.edm4hep.root", ["Cloned", "Fake", "Vague", "NotANumber", "Stateless"]
+    shifts = [f"{np.abs(energies(name) - energies('Clean')).max():.2f}" for name in names]
+    print_table(["", *(f"`{name}`" for name in names)], [["Largest shift from `Clean`, GeV", *shifts]])
+
+
+if __name__ == "__main__":
+    run_tables(headline, particles, outliers, bad_tracks)
