@@ -17,7 +17,7 @@ from samples import print_table
 from scipy import ndimage
 
 from pipeline import Pipeline
-from pipeline.logs import print_logs
+from pipeline.base.logs import print_logs
 
 SPECIES = {"particles": ["pi-", "proton", "neutron", "kaon0L"]}
 FLAT = {"energy_range": [0.5, 72]}  # wider than the range that is measured, whose ends it would squeeze

@@ -7,10 +7,10 @@ import awkward as ak
 import numpy as np
 from samples import peer_table, print_table, run_tables, sample
 
-from pipeline.api import Pipeline
-from processors.analysis.statistics import jet_resolution, mean_rms_90
+from pipeline import Pipeline
+from processors.common.statistics import jet_resolution, mean_rms_90
 from processors.detector.description import DetectorProcessor
-from processors.pfo.summary import KINDS
+from processors.flow.summary import KINDS
 
 DIJETS = {"uds30": 30, "uds91": 91.2, "uds200": 200, "uds91_endcap": 91.2}
 SDHCAL = ["HcalBarrelCollectionDigi", "HcalEndcapsCollectionDigi", "HcalEndcapRingCollectionDigi"]

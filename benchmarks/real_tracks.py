@@ -10,7 +10,7 @@ import awkward as ak
 import numpy as np
 from samples import SHARED, print_table, run_tables
 
-from pipeline.api import Pipeline
+from pipeline import Pipeline
 
 sys.path.append(str(SHARED / "tools"))
 import score_particles

@@ -25,8 +25,8 @@ from processors.analysis.plots import Plot, draw, select
 from processors.analysis.report import with_error
 from processors.analysis.results import Row
 from processors.analysis.samples import generated
-from processors.calibration.showers import Showers
 from processors.energy.estimator import EnergyEstimator
+from processors.tuning.calibration.showers import Showers
 
 SAMPLES = "k0l_barrel", "k0l_20gev", "k0l_calibration", "uds30", "uds91", "uds200", "uds91_endcap"
 GUN = "K0L from inside the calorimeter"

@@ -6,10 +6,11 @@ usage: python warm.py DDSIM_FILE    (in a scratch folder, with MAKAIRA_CACHE set
 import sys
 from pathlib import Path
 
-from pipeline.errors import SteeringError
+from pipeline.base.errors import SteeringError
+from pipeline.base.files import shipped_folder
 from pipeline.execution.job import run_job
-from pipeline.steering.files import shipped_folder
-from pipeline.steering.plan import Options, make_plan
+from pipeline.steering.options import Options
+from pipeline.steering.planner import make_plan
 
 SETTINGS = {"ild-overlay": ["overlay=labels.root"]}
 

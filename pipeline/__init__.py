@@ -4,14 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pipeline.api import Pipeline
-    from pipeline.declarations import DataFile, Flag, Histogram, Input, Output, OutputFile, Parameter, Port
-    from pipeline.errors import EventError, InputError, MakairaError, SkipEvent, SteeringError, StopRun
+    from pipeline.base.errors import EventError, InputError, MakairaError, SkipEvent, SteeringError, StopRun
+    from pipeline.base.kernels import kernel
     from pipeline.events.batch import Batch
     from pipeline.events.collection import Collection
-    from pipeline.events.objects import Event
-    from pipeline.kernels import kernel
-    from pipeline.processor import Accumulator, Generator, Processor
+    from pipeline.execution.api import Pipeline
+    from pipeline.model.declarations import DataFile, Flag, Histogram, Input, Output, OutputFile, Parameter, Port
+    from pipeline.model.objects import Event
+    from pipeline.model.processor import Accumulator, Generator, Processor
 
 __all__ = [
     "Accumulator",
@@ -37,7 +37,16 @@ __all__ = [
     "StopRun",
     "kernel",
 ]
-_HOMES = ("errors", "declarations", "processor", "kernels", "events.collection", "events.batch", "api")
+_HOMES = (
+    "base.errors",
+    "model.declarations",
+    "model.processor",
+    "base.kernels",
+    "events.collection",
+    "events.batch",
+    "model.objects",
+    "execution.api",
+)
 
 
 def __getattr__(name: str) -> Any:

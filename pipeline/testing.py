@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.api import Outcome, run_and_collect
-from pipeline.errors import Problems
+from pipeline.base.errors import Problems
+from pipeline.base.ledger import Account
 from pipeline.events.batch import Batch, Origin, Store
-from pipeline.events.building import build
 from pipeline.events.collection import ENCODING, Collection
 from pipeline.events.model import data_type
+from pipeline.execution.api import Outcome, run_and_collect
 from pipeline.execution.dataflow import check_input
-from pipeline.ledger import Account
-from pipeline.processor import Processor
+from pipeline.model.building import build
+from pipeline.model.processor import Processor
 from pipeline.steering.plan import Plan
 
 

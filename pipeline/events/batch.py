@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 import awkward as ak
 import numpy as np
 
-from pipeline.errors import EventError, MakairaError, suggestion
+from pipeline.base.errors import EventError, MakairaError, suggestion
 from pipeline.events.arrays import to_awkward
 from pipeline.events.collection import Collection, Refs
 from pipeline.events.model import ANY, SUBSET_RELATION, collection_id
 from pipeline.events.offsets import offsets_of, owner_of
 from pipeline.events.pool import Pool
+from pipeline.events.random import absorb
 from pipeline.events.store import Origin, Parameters, Store
-from pipeline.random import absorb
 
 __all__ = ["HEADER", "Batch", "Origin", "Parameters", "Store", "Verdict"]
 
@@ -207,7 +207,7 @@ class Batch:
         """A key per event, from the seed, the processor's name, run, event and these collections' cell IDs.
 
         The cell IDs tell apart events of different files, which all tend to be run 0, events 0 to N.
-        A key seeds `numpy.random.default_rng`, and `keys[i : i + 1]` is a stream of `pipeline.random`.
+        A key seeds `numpy.random.default_rng`, and `keys[i : i + 1]` is a stream of `pipeline.events.random`.
         """
         salt = int.from_bytes(hashlib.sha256(self.salt.encode()).digest()[:8])
         keys = np.full(len(self), salt, np.uint64)

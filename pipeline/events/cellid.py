@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.errors import InputError, suggestion
+from pipeline.base.errors import InputError, suggestion
 
 
 class BitField(NamedTuple):

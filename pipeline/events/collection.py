@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from pipeline.errors import EventError, InputError, suggestion
+from pipeline.base.errors import EventError, InputError, suggestion
 from pipeline.events.cellid import bit_field
 from pipeline.events.model import SUBSET_RELATION, DataType, collection_id, data_type
 from pipeline.events.offsets import offsets_of, owner_of, owners, take_lists

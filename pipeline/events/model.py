@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import yaml
 
-from pipeline.errors import SteeringError, suggestion
+from pipeline.base.errors import SteeringError, suggestion
 
 _MODEL = yaml.load(files(__package__).joinpath("edm4hep.yaml").read_bytes(), yaml.CSafeLoader)
 COMPONENTS: dict[str, dict[str, str]] = _MODEL["components"]

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from pipeline.errors import EventError
+from pipeline.base.errors import EventError
+from pipeline.base.kernels import kernel
 from pipeline.events.collection import Collection, Refs, concatenate
 from pipeline.events.model import UNSET_INDEX, collection_id
 from pipeline.events.offsets import offsets_of, owner_of, ranges
-from pipeline.kernels import kernel
 
 UNSET, ELSEWHERE, OUT_OF_RANGE = -1, -2, -3
 

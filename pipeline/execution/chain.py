@@ -9,17 +9,17 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from pipeline.errors import MakairaError
+from pipeline.base.errors import MakairaError
+from pipeline.base.logs import ROOT, silence
 from pipeline.events.batch import Batch, Origin
 from pipeline.events.collection import Collection
 from pipeline.events.model import ANY, type_name
-from pipeline.events.per_event import as_collection
 from pipeline.execution.guard import named_errors, timed
 from pipeline.execution.serial import Answer, Passed, Request, StandIn, portable, readable
 from pipeline.execution.source import Source
 from pipeline.execution.spreading import reports_own_state, sees_past_a_stop
-from pipeline.logs import ROOT, silence
-from pipeline.processor import Accumulator, Processor
+from pipeline.model.per_event import as_collection
+from pipeline.model.processor import Accumulator, Processor
 from pipeline.steering.plan import Plan
 
 READING = "(reading)"

@@ -6,7 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pipeline.errors import Problems
+from pipeline.base.errors import Problems
+from pipeline.base.ledger import Tally
+from pipeline.base.outputs import Outputs
 from pipeline.events.batch import Origin
 from pipeline.execution.dataflow import check_dataflow, needed_types
 from pipeline.execution.generation import GeneratedSource, generator_of
@@ -15,10 +17,9 @@ from pipeline.execution.identity import as_read, holdings
 from pipeline.execution.job import job_outputs, output_files, start_logs
 from pipeline.execution.source import check_exists, check_file, repeat_error
 from pipeline.io.inputs import open_input
-from pipeline.io.outputs import Outputs
-from pipeline.ledger import Tally
-from pipeline.processor import Job, Processor
-from pipeline.steering.plan import Options, Plan
+from pipeline.model.processor import Job, Processor
+from pipeline.steering.options import Options
+from pipeline.steering.plan import Plan
 from pipeline.steering.planner import draft_plan
 
 

@@ -27,7 +27,7 @@ def start_server(module: str, environment: Mapping[str, str], **options: Any) ->
     code = (
         "import sys; sys.path[:] = sys.argv[1:]; "
         f"from pipeline.execution.children import Connection, die_with; die_with({os.getpid()}); "
-        "from pipeline.shadowing import import_shipped; "
+        "from pipeline.model.shadowing import import_shipped; "
         f"import_shipped({module!r}).serve(Connection({theirs.fileno()}))"
     )
     # It finds modules where this process does. In its own session, its children can be killed with it.

@@ -11,9 +11,9 @@ from typing import Any
 
 import cloudpickle
 
-from pipeline.installation import file_of, is_library, is_shipped
-from pipeline.kernels import is_kernel, kernel
-from pipeline.processor import Processor
+from pipeline.base.installation import file_of, is_library, is_shipped
+from pipeline.base.kernels import is_kernel, kernel
+from pipeline.model.processor import Processor
 
 
 def _own_modules(processors: Iterable[Processor]) -> set[str]:

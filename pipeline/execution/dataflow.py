@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from pipeline.declarations import Port, declarations
-from pipeline.errors import MakairaError, Problems, SteeringError, suggestion
+from pipeline.base.errors import MakairaError, Problems, SteeringError, suggestion
 from pipeline.events.batch import HEADER, Origin
 from pipeline.events.model import ANY, DataType, data_type, foreign_type, type_name
 from pipeline.execution.guard import named_errors
-from pipeline.processor import Processor, Writer
+from pipeline.model.declarations import Port, declarations
+from pipeline.model.processor import Processor, Writer
 from pipeline.steering.plan import Plan
 
 # Other names would be taken for the fields of relations or parameters.

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from pipeline.errors import Problems, SteeringError
+from pipeline.base.errors import Problems, SteeringError
+from pipeline.base.ledger import Account, Read, Span, list_share
 from pipeline.events.batch import HEADER, Batch, Origin
 from pipeline.events.collection import Collection
 from pipeline.events.model import data_type
 from pipeline.execution.dataflow import check_input
 from pipeline.execution.guard import named_errors
-from pipeline.ledger import Account, Read, Span, list_share
-from pipeline.processor import Generator
+from pipeline.model.processor import Generator
 from pipeline.steering.plan import Plan
 
 

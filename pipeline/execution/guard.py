@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from pipeline.errors import (
+from pipeline.base.errors import (
     EventError,
     InputError,
     Interrupted,
@@ -17,10 +17,10 @@ from pipeline.errors import (
     StopRun,
     own_traceback,
 )
+from pipeline.base.logs import silence
 from pipeline.events.batch import Batch
-from pipeline.events.per_event import EventFailure
-from pipeline.logs import silence
-from pipeline.processor import Processor, Writer
+from pipeline.model.per_event import EventFailure
+from pipeline.model.processor import Processor, Writer
 
 
 def _culprit(batch: Batch, again: Callable[[Batch], object], error_type: type[BaseException]) -> int | None:

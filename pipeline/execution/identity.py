@@ -9,14 +9,14 @@ from uuid import UUID
 import uproot
 import yaml
 
-from pipeline.errors import InputError, SteeringError
+from pipeline.base.errors import InputError, SteeringError
+from pipeline.base.ledger import LEDGER_KEY, Ledger, Read, Span, list_share
+from pipeline.base.shard import Shard
 from pipeline.execution.provenance import digest, some
 from pipeline.io.event_writer import CONFIGURATION, STEERING_KEY
 from pipeline.io.formats import open_bytes
 from pipeline.io.locations import Location, stamp
 from pipeline.io.reader import EventFile
-from pipeline.ledger import LEDGER_KEY, Ledger, Read, Span, list_share
-from pipeline.steering.shard import Shard
 
 
 def identity(uuid: str, location: Location) -> str:

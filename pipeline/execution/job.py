@@ -6,7 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pipeline.errors import MakairaError
+from pipeline.base.errors import MakairaError
+from pipeline.base.ledger import LEDGER_KEY
+from pipeline.base.logs import LEVELS, ROOT
+from pipeline.base.outputs import Outputs
 from pipeline.execution import provenance
 from pipeline.execution.chain import READING, Chain, Result
 from pipeline.execution.generation import GeneratedSource, generator_of
@@ -15,11 +18,8 @@ from pipeline.execution.partial import PartialWriter
 from pipeline.execution.report import DONE, FAILED, Report, failure_reported, status_in
 from pipeline.execution.source import BATCH_BYTES, FileSource, Source
 from pipeline.execution.workers import results
-from pipeline.io.outputs import Outputs
 from pipeline.io.writer import write_histograms
-from pipeline.ledger import LEDGER_KEY
-from pipeline.logs import LEVELS, ROOT
-from pipeline.processor import Accumulator, Job, Processor, Writer, add_up
+from pipeline.model.processor import Accumulator, Job, Processor, Writer, add_up
 from pipeline.steering.constants import escape
 from pipeline.steering.plan import Plan
 

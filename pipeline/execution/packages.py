@@ -12,7 +12,7 @@ from importlib.metadata import requires
 from importlib.util import find_spec
 from pathlib import Path
 
-from pipeline.installation import PHYSICS, file_of, is_installed, is_shipped
+from pipeline.base.installation import PHYSICS, file_of, is_installed, is_shipped
 
 
 def checksum(path: Path) -> str:

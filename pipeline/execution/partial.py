@@ -15,7 +15,7 @@ from typing import Any
 import awkward as ak
 import numpy as np
 
-from pipeline.errors import InputError, MakairaError
+from pipeline.base.errors import InputError, MakairaError
 from pipeline.execution.chain import Result
 
 _HEADER = "makaira.json"

@@ -14,7 +14,7 @@ from logging.handlers import QueueHandler
 from multiprocessing.connection import Connection
 from typing import Any
 
-from pipeline.errors import WorkerLost
+from pipeline.base.errors import WorkerLost
 from pipeline.execution.chain import Chain
 from pipeline.execution.children import start_server
 from pipeline.execution.copying import unpack

@@ -8,10 +8,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from pipeline.declarations import declarations
+from pipeline.base.installation import is_shipped
 from pipeline.execution.packages import checksum, plugin_checksums, shipped_checksum
-from pipeline.installation import is_shipped
-from pipeline.processor import Generator, Writer
+from pipeline.model.declarations import declarations
+from pipeline.model.processor import Generator, Writer
 from pipeline.steering.plan import Plan
 
 _LIBRARIES = ("makaira", "awkward", "numba", "numpy", "uproot")

@@ -13,12 +13,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from pipeline.errors import Interrupted, MakairaError
+from pipeline.base.errors import Interrupted, MakairaError
+from pipeline.base.logs import ROOT
+from pipeline.base.outputs import write_text
 from pipeline.execution.chain import Result
 from pipeline.io.locations import without_secrets
-from pipeline.io.outputs import write_text
-from pipeline.logs import ROOT
-from pipeline.processor import add_up
+from pipeline.model.processor import add_up
 
 DONE, FAILED = "done", "failed"
 

@@ -10,7 +10,7 @@ import numpy as np
 from pipeline.events.batch import HEADER, Batch, Store, Verdict
 from pipeline.events.collection import Collection
 from pipeline.execution.spreading import reports_own_state
-from pipeline.processor import Processor, Writer
+from pipeline.model.processor import Processor, Writer
 
 
 def readable(processor: Processor) -> frozenset[str] | None:

@@ -8,7 +8,10 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from pipeline.errors import InputError, Problems, SteeringError
+from pipeline.base.errors import InputError, Problems, SteeringError
+from pipeline.base.ledger import Account, Share, Tally, list_share
+from pipeline.base.logs import ROOT
+from pipeline.base.shard import Shard
 from pipeline.events.batch import Batch, Origin, Store
 from pipeline.events.collection import Collection
 from pipeline.execution.dataflow import check_input, needed_types
@@ -16,11 +19,8 @@ from pipeline.execution.identity import as_read, holdings, peek, refuse_copies
 from pipeline.io.inputs import open_input
 from pipeline.io.locations import Location
 from pipeline.io.reader import EventFile
-from pipeline.ledger import Account, Share, Tally, list_share
-from pipeline.logs import ROOT
-from pipeline.processor import Writer
+from pipeline.model.processor import Writer
 from pipeline.steering.plan import Plan
-from pipeline.steering.shard import Shard
 
 BATCH_BYTES = 32_000_000  # of input columns; the chain needs a few times that
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from inspect import unwrap
 from types import FunctionType
 
-from pipeline.fingerprint import names_in
-from pipeline.installation import is_library, is_shipped
-from pipeline.processor import Accumulator, Processor
+from pipeline.base.fingerprint import names_in
+from pipeline.base.installation import is_library, is_shipped
+from pipeline.model.processor import Accumulator, Processor
 
 
 def may_spread(processor: Processor) -> bool:

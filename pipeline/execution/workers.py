@@ -11,16 +11,16 @@ from math import inf
 from multiprocessing.connection import wait
 from typing import Any
 
-from pipeline.errors import MakairaError
+from pipeline.base.errors import MakairaError
+from pipeline.base.installation import is_shipped
+from pipeline.base.logs import ROOT
 from pipeline.execution.chain import Chain, Result
 from pipeline.execution.copying import pack
 from pipeline.execution.pool import Worker
 from pipeline.execution.serial import Passed, Request, stand_ins
 from pipeline.execution.source import Source
 from pipeline.execution.spreading import may_spread
-from pipeline.installation import is_shipped
-from pipeline.logs import ROOT
-from pipeline.processor import Processor, add_up
+from pipeline.model.processor import Processor, add_up
 from pipeline.steering.plan import Plan
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pipeline.errors import InputError
+from pipeline.base.errors import InputError
 from pipeline.events.model import DataType, collection_id, data_type, types_by_podio_name
 from pipeline.io import history, placement
 from pipeline.io.metadata import TableRow

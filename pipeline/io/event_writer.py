@@ -14,8 +14,8 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import AfterValidator
 
-from pipeline.declarations import OutputFile, Parameter, Role
-from pipeline.errors import InputError, Problems, SteeringError, suggestion
+from pipeline.base.errors import InputError, Problems, SteeringError, suggestion
+from pipeline.base.ledger import LEDGER_KEY
 from pipeline.events.batch import HEADER, Batch, Origin, Parameters
 from pipeline.events.collection import ENCODING
 from pipeline.events.model import DataType
@@ -23,8 +23,8 @@ from pipeline.io.inputs import open_input
 from pipeline.io.relations import sound_relations
 from pipeline.io.rules import Rule, checked_rule
 from pipeline.io.writer import PodioFile
-from pipeline.ledger import LEDGER_KEY
-from pipeline.processor import Writer
+from pipeline.model.declarations import OutputFile, Parameter, Role
+from pipeline.model.processor import Writer
 
 CONFIGURATION, STEERING_KEY, VERSION_KEY = "configuration_metadata", "makairaSteering", "makairaVersion"
 RECIPE_KEY = "makairaRecipe"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal
 
-from pipeline.errors import InputError, MakairaError
+from pipeline.base.errors import InputError, MakairaError
 from pipeline.io.locations import Location, Url
 from pipeline.io.remote import RemoteFile
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pipeline.errors import SteeringError
+from pipeline.base.errors import SteeringError
 
 _SCHEME = r"[A-Za-z][\w+.-]+://"
 

@@ -7,7 +7,7 @@ import awkward as ak
 import numpy as np
 import uproot
 
-from pipeline.errors import InputError
+from pipeline.base.errors import InputError
 from pipeline.events.store import Parameters
 
 PARAMETER_KINDS = {"Int": np.int32, "Float": np.float32, "Double": np.float64, "String": None}

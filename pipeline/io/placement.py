@@ -6,7 +6,7 @@ from functools import reduce
 from itertools import count, takewhile
 from typing import Any
 
-from pipeline.errors import InputError
+from pipeline.base.errors import InputError
 from pipeline.events.model import ANY, MEMBER_DTYPES, SUBSET_RELATION, USER_DATA_MEMBER, DataType, foreign_type
 from pipeline.io import history
 from pipeline.io.storage import Storage

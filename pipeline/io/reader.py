@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing, contextmanager
 
 import numpy as np
 
-from pipeline.errors import InputError
+from pipeline.base.errors import InputError
 from pipeline.events.batch import Batch
 from pipeline.events.collection import ENCODING
 from pipeline.events.model import DataType, collection_id

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from pipeline.errors import EventError
+from pipeline.base.errors import EventError
 from pipeline.events.collection import Collection, Refs
 from pipeline.events.model import SUBSET_RELATION, UNSET_INDEX, collection_id
 from pipeline.events.offsets import filtered, owner_of

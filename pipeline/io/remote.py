@@ -8,7 +8,7 @@ from itertools import batched, groupby
 
 import fsspec
 
-from pipeline.errors import InputError
+from pipeline.base.errors import InputError
 from pipeline.io.locations import Url, before_secrets
 
 type Span = tuple[int, int]  # of bytes, from the first to after the last

@@ -4,7 +4,7 @@ from typing import Protocol
 
 import numpy as np
 
-from pipeline.errors import InputError
+from pipeline.base.errors import InputError
 from pipeline.events.collection import Collection
 from pipeline.events.model import UNSET_INDEX, DataType, collection_id
 from pipeline.events.offsets import offsets_of, owner_of, owners, ranges

@@ -6,7 +6,7 @@ from typing import Any
 
 import uproot
 
-from pipeline.errors import InputError
+from pipeline.base.errors import InputError
 from pipeline.io import checksums
 from pipeline.io.formats import Bytes
 from pipeline.io.remote import Prefetch, RemoteFile

@@ -12,7 +12,7 @@ import uproot
 from awkward.contents import Content, RecordArray
 from uproot.writing import _cascadentuple
 
-from pipeline.errors import MakairaError
+from pipeline.base.errors import MakairaError
 from pipeline.events.collection import Collection
 from pipeline.events.model import DataType, collection_id, podio_definition
 from pipeline.events.store import Parameters

@@ -9,9 +9,9 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from pipeline.errors import MakairaError, SteeringError, suggestion
+from pipeline.base.errors import MakairaError, SteeringError, suggestion
+from pipeline.base.logs import ROOT
 from pipeline.execution.report import FAILED
-from pipeline.logs import ROOT
 from pipeline.production.folder import Record
 from pipeline.production.runner import Orders
 from pipeline.production.supervisor import see_through

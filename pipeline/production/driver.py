@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from pipeline.errors import MakairaError, SteeringError
+from pipeline.base.errors import MakairaError, SteeringError
+from pipeline.base.logs import ROOT
+from pipeline.base.shard import Shard
 from pipeline.execution import provenance
 from pipeline.execution.check import check_chain
 from pipeline.execution.identity import refuse_copies
 from pipeline.execution.job import has_partial_results, start_logs
 from pipeline.execution.report import DONE
-from pipeline.logs import ROOT
 from pipeline.production import locks
 from pipeline.production.folder import DAMAGED, OUTDATED, Folder, Manifest, Record
 from pipeline.production.places import Place
@@ -20,7 +21,6 @@ from pipeline.production.runner import Orders, task_outputs
 from pipeline.production.status import marking_repeats
 from pipeline.production.tasks import Task, make_tasks, refuse_repeats, stamped
 from pipeline.steering.plan import Plan
-from pipeline.steering.shard import Shard
 
 _MOST_WARNINGS = 50
 

@@ -11,12 +11,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pipeline.errors import InputError, SteeringError
+from pipeline.base.errors import InputError, SteeringError
+from pipeline.base.outputs import write_text
 from pipeline.execution.packages import checksum
 from pipeline.execution.provenance import digest
 from pipeline.execution.report import DONE, FAILED
 from pipeline.io.locations import as_url
-from pipeline.io.outputs import write_text
 from pipeline.production.tasks import Task, make_tasks
 
 WAITING, OUTDATED, DAMAGED, REPEATED = "not run", "out of date", "damaged", "repeated"

@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from pipeline.errors import MakairaError
-from pipeline.steering.shard import Shard
+from pipeline.base.errors import MakairaError
+from pipeline.base.shard import Shard
 
 NAME = ".drivers"
 _SPACE = 1 << 40

@@ -10,8 +10,11 @@ from typing import Any
 
 import uproot
 
-from pipeline.declarations import declarations
-from pipeline.errors import InputError, SteeringError
+from pipeline.base.errors import InputError, SteeringError
+from pipeline.base.files import shipped_folder
+from pipeline.base.ledger import LEDGER_KEY, Account, Ledger, Read, Span, Tally, joined, list_share
+from pipeline.base.outputs import Outputs
+from pipeline.base.shard import Shard
 from pipeline.execution import provenance
 from pipeline.execution.identity import as_read, holdings, peek
 from pipeline.execution.job import Merger, job_outputs, output_files, run_job, start_logs
@@ -21,19 +24,18 @@ from pipeline.execution.source import FileSource, check_exists
 from pipeline.io.event_writer import CONFIGURATION, RECIPE_KEY, EventWriter
 from pipeline.io.inputs import open_input
 from pipeline.io.locations import Location
-from pipeline.io.outputs import Outputs
 from pipeline.io.reader import EventFile
 from pipeline.io.writer import write_histograms
-from pipeline.ledger import LEDGER_KEY, Account, Ledger, Read, Span, Tally, joined, list_share
-from pipeline.processor import Job
+from pipeline.model.declarations import declarations
+from pipeline.model.processor import Job
 from pipeline.production.folder import REPEATED, Folder
 from pipeline.production.recipe import named_outputs
 from pipeline.production.status import records_of
 from pipeline.production.tasks import refuse_repeats
 from pipeline.steering.constants import escape
-from pipeline.steering.files import shipped_folder
-from pipeline.steering.plan import Options, Plan, make_plan
-from pipeline.steering.shard import Shard
+from pipeline.steering.options import Options
+from pipeline.steering.plan import Plan
+from pipeline.steering.planner import make_plan
 from pipeline.steering.yaml_file import dump_yaml
 
 _FORCE = "; --force merges them all the same"

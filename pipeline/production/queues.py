@@ -14,7 +14,7 @@ import dask
 import dask_jobqueue
 from distributed import Security
 
-from pipeline.errors import MakairaError, SteeringError
+from pipeline.base.errors import MakairaError, SteeringError
 
 _LOOPBACK = "127.0.0.1:0"
 _CLUSTERS = {"slurm": dask_jobqueue.SLURMCluster, "htcondor": dask_jobqueue.HTCondorCluster}

@@ -4,10 +4,10 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from pipeline.declarations import declarations
+from pipeline.base.outputs import Outputs, write_text
 from pipeline.execution import provenance
-from pipeline.io.outputs import Outputs, write_text
-from pipeline.processor import Processor
+from pipeline.model.declarations import declarations
+from pipeline.model.processor import Processor
 from pipeline.steering.constants import escape
 from pipeline.steering.plan import Plan
 from pipeline.steering.yaml_file import dump_yaml

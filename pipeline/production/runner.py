@@ -9,19 +9,21 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pipeline.console import compilation_notice
-from pipeline.errors import InputError, MakairaError, SteeringError, WorkerLost
+from pipeline.base.errors import InputError, MakairaError, SteeringError, WorkerLost
+from pipeline.base.kernel_cache import compilation_notice
+from pipeline.base.logs import ROOT, print_logs
 from pipeline.execution.job import describe, has_partial_results, run_job, spans_jobs
 from pipeline.execution.packages import checksum
 from pipeline.execution.provenance import some
 from pipeline.execution.report import Report
 from pipeline.io.event_writer import EventWriter
 from pipeline.io.locations import Url
-from pipeline.logs import ROOT, print_logs
 from pipeline.production.folder import Folder
 from pipeline.production.recipe import named_outputs
 from pipeline.production.tasks import Task
-from pipeline.steering.plan import Options, Plan, make_plan
+from pipeline.steering.options import Options
+from pipeline.steering.plan import Plan
+from pipeline.steering.planner import make_plan
 
 _LASTING = (FileNotFoundError, PermissionError, IsADirectoryError, NotADirectoryError)
 _MOST_WARNINGS = 20

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from pipeline.base.ledger import Ledger, Tally
 from pipeline.execution.packages import checksum
 from pipeline.execution.provenance import some
 from pipeline.execution.report import DONE
-from pipeline.ledger import Ledger, Tally
 from pipeline.production.folder import REPEATED, WAITING, Folder, Manifest, Record
 from pipeline.production.locks import has_driver
 from pipeline.production.tasks import stamped

@@ -15,10 +15,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from pipeline.errors import MakairaError
+from pipeline.base.errors import MakairaError
+from pipeline.base.outputs import write_text
 from pipeline.execution.children import start_server
 from pipeline.execution.report import DONE, FAILED, Report
-from pipeline.io.outputs import write_text
 from pipeline.production.folder import WAITING, Record
 from pipeline.production.runner import News, Orders
 from pipeline.production.tasks import Task

@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from pipeline.errors import SteeringError
+from pipeline.base.errors import SteeringError
+from pipeline.base.shard import Shard
 from pipeline.execution.provenance import digest, some
 from pipeline.io.locations import Location, stamp
-from pipeline.steering.shard import Shard
 
 MAX_TASKS = 1_000_000
 _LONGEST_STEM = 150  # leaves room for an output's own name within a file system's 255 bytes

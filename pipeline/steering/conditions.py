@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 import pydantic
 
-from pipeline.errors import suggestion
+from pipeline.base.errors import suggestion
 from pipeline.steering.constants import REFERENCE, Constants
 from pipeline.steering.yaml_file import Place
 

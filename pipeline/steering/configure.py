@@ -6,12 +6,12 @@ from typing import Any
 
 import pydantic
 
-from pipeline.declarations import Declaration, declarations, settings_model
-from pipeline.errors import SteeringError, own_traceback, suggestion
-from pipeline.processor import STEERING_KEYS, Processor
-from pipeline.registry import Registry
+from pipeline.base.errors import SteeringError, own_traceback, suggestion
+from pipeline.base.files import locate
+from pipeline.model.declarations import Declaration, declarations, settings_model
+from pipeline.model.processor import STEERING_KEYS, Processor
+from pipeline.model.registry import Registry
 from pipeline.steering.document import Document
-from pipeline.steering.files import locate
 from pipeline.steering.order import Step
 from pipeline.steering.yaml_file import Section, complaint
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pipeline.errors import suggestion
+from pipeline.base.errors import suggestion
 from pipeline.steering.yaml_file import MAX_DEPTH, MAX_VALUES, Place, Section
 
 REFERENCE = re.compile(r"\$\$\{|\$\{([^}]*)(\}?)")  # `$${` stands for the text `${`

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pipeline.errors import Problems, SteeringError, suggestion
+from pipeline.base.errors import Problems, SteeringError, suggestion
+from pipeline.base.files import locate
 from pipeline.steering.constants import Constants
-from pipeline.steering.files import locate
 from pipeline.steering.yaml_file import Items, Place, Section, as_section, load_yaml
 
 SETTINGS = ("execute", "input", "seed", "skip", "max_events", "shard", "log_level", "histograms", "encodings")

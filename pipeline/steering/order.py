@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from pipeline.errors import SteeringError, suggestion
+from pipeline.base.errors import SteeringError, suggestion
 from pipeline.steering.conditions import Condition, joined, negated, parse_condition
 from pipeline.steering.document import Document, placed_items
 from pipeline.steering.yaml_file import MAX_DEPTH, Place, Section, as_section

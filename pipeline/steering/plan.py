@@ -1,38 +1,19 @@
 """A plan: configured processors in order, and the settings of the job."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pipeline.declarations import Role, declarations
-from pipeline.errors import Problems
+from pipeline.base.files import shipped_folder
+from pipeline.base.shard import Shard
 from pipeline.io.locations import Location
-from pipeline.processor import Processor
+from pipeline.model.declarations import Role, declarations
+from pipeline.model.processor import Processor
 from pipeline.steering.conditions import Condition
 from pipeline.steering.constants import escape
-from pipeline.steering.files import shipped_folder
-from pipeline.steering.shard import Shard
 from pipeline.steering.yaml_file import dump_yaml
 
 HISTOGRAM_FILE = Path("histograms.root")
-
-
-@dataclass(frozen=True)
-class Options:
-    """The command line's options. Those that are given win over the steering file."""
-
-    inputs: Sequence[str | Path] = ()
-    output: str | Path | None = None
-    max_events: int | None = None
-    skip: int | None = None
-    seed: int | None = None
-    assignments: Sequence[str] = ()  # NAME=VALUE
-    plugins: Sequence[str | Path | type[Processor]] = ()
-    log_level: str | None = None
-    values: Mapping[str, Any] = field(default_factory=dict)  # as `assignments`, but typed already
-    appended: Sequence[str] = ()  # processors to run after those of `execute`
-    shard: str | None = None  # I/N
 
 
 @dataclass(frozen=True)
@@ -96,15 +77,3 @@ class Plan:
                 is_shipped = path.parent == shipped_folder() / declared.folder
                 block[key] = path.stem if is_shipped else path.absolute()
         return block
-
-
-def make_plan(steering: str | Path | Mapping[str, Any], options: Options) -> Plan:
-    """`steering` is a path, a shipped name or a steering file's content. All its problems make one error."""
-    from pipeline.steering.planner import draft_plan
-
-    problems, plan = Problems(), None
-    with problems.noting():
-        plan = draft_plan(steering, options, problems)
-    if problems or plan is None:
-        raise problems.joined()
-    return plan

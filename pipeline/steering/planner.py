@@ -6,16 +6,17 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from pipeline.declarations import Flag, declarations, declared_as
-from pipeline.errors import Problems, SteeringError, suggestion
-from pipeline.processor import Processor, Writer
-from pipeline.registry import Registry
+from pipeline.base.errors import Problems, SteeringError, suggestion
+from pipeline.model.declarations import Flag, declarations, declared_as
+from pipeline.model.processor import Processor, Writer
+from pipeline.model.registry import Registry
 from pipeline.steering.conditions import Condition
 from pipeline.steering.configure import configure, shared_value, type_of
 from pipeline.steering.constants import REFERENCE, escape
 from pipeline.steering.document import Document, as_list, read_document
+from pipeline.steering.options import Options
 from pipeline.steering.order import Step, expand_steps
-from pipeline.steering.plan import Options, Plan
+from pipeline.steering.plan import Plan
 from pipeline.steering.settings import checked_level, job_settings
 from pipeline.steering.yaml_file import Place, Section, parse_value
 
@@ -171,4 +172,14 @@ def draft_plan(steering: str | Path | Mapping[str, Any], options: Options, probl
             plan.processors.append(processor)
     plan.idle.extend(name for name in document.processors if name not in flags)
     plan.warnings.extend(_unused_constants(document, overrides, types))
+    return plan
+
+
+def make_plan(steering: str | Path | Mapping[str, Any], options: Options) -> Plan:
+    """`steering` is a path, a shipped name or a steering file's content. All its problems make one error."""
+    problems, plan = Problems(), None
+    with problems.noting():
+        plan = draft_plan(steering, options, problems)
+    if problems or plan is None:
+        raise problems.joined()
     return plan

@@ -7,13 +7,13 @@ from typing import Annotated, Any
 
 import pydantic
 
-from pipeline.errors import InputError, suggestion
+from pipeline.base.errors import InputError, suggestion
+from pipeline.base.logs import level_name
+from pipeline.base.shard import Shard
 from pipeline.events.cellid import parse_encoding
 from pipeline.io.locations import Location, as_url
-from pipeline.logs import level_name
 from pipeline.steering.document import Document, as_list, placed_items
-from pipeline.steering.plan import Options
-from pipeline.steering.shard import Shard
+from pipeline.steering.options import Options
 from pipeline.steering.yaml_file import Place, Section, complaint
 
 _TYPES: dict[str, Any] = {

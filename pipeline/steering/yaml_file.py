@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, cast
 import pydantic
 import yaml
 
-from pipeline.errors import Problems, SteeringError
+from pipeline.base.errors import Problems, SteeringError
 
 MAX_BYTES, MAX_DEPTH, MAX_VALUES = 2_000_000, 32, 200_000  # the last two with all aliases written out
 _TAG = "tag:yaml.org,2002:"

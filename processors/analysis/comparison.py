@@ -7,18 +7,18 @@ import numpy as np
 import pydantic
 
 from pipeline import Batch, Input, Parameter, Port, Processor, SteeringError
-from pipeline.declarations import Role
+from pipeline.model.declarations import Role
 from processors.analysis.hit_counts import hit_rows
 from processors.analysis.performance import Study, subset, summed_energy
 from processors.analysis.results import Row, Series
 from processors.analysis.samples import DIJETS, Generated
-from processors.clustering.clusters import centres_and_energies, whole_events
+from processors.common.particles import PHOTON
 from processors.detector.description import ECAL, Data
 from processors.energy.angular import AngularCorrection, find_crossings, power_weights
 from processors.energy.calibration import CalibratedProcessor, CorrectionMethod
 from processors.energy.estimator import EnergyEstimator, EstimatorMethod
-from processors.particles import PHOTON
-from processors.pfo.builder import PFOBuilder
+from processors.flow.builder import PFOBuilder
+from processors.flow.clusters import centres_and_energies, whole_events
 
 
 class Variant(Data):

@@ -6,8 +6,8 @@ from typing import Any, Literal
 import numpy as np
 
 from pipeline import Accumulator, Batch, Input, InputError, OutputFile, Parameter, Port
-from processors.analysis.export import check_suffix
-from processors.clustering.clusters import labels_of, read_members
+from processors.common.export import check_suffix
+from processors.flow.clusters import labels_of, read_members
 from processors.tracking import helix
 from processors.truth.ancestry import TruthProcessor
 

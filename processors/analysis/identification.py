@@ -7,7 +7,7 @@ import numpy as np
 
 from processors.analysis.results import ENERGY, NO_AXIS, Binning, Row
 from processors.analysis.samples import Generated, energy_points, name_of
-from processors.analysis.statistics import error_of
+from processors.common.statistics import error_of
 
 IDENTIFICATION, NAMED, MEAN = "identification", "named ", "mean of the species"
 EFFICIENCY, PURITY, FAKE_RATE = "efficiency", "purity", "fake rate"

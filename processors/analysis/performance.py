@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from pipeline import Accumulator, Batch, Collection, Input, InputError, OutputFile, Parameter, SteeringError
-from processors.analysis.export import check_suffix, write_table
 from processors.analysis.identification import EFFICIENCY, PURITY, identification_rows
 from processors.analysis.results import ENERGY, NO_AXIS, Binning, Measurement, Row, Series
 from processors.analysis.samples import OTHER, Generated, generated
+from processors.common.export import check_suffix, write_table
 from processors.detector.description import DetectorProcessor
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from processors.analysis.samples import DIJETS, Generated, energy_points
-from processors.analysis.statistics import (
+from processors.common.statistics import (
     Bootstrap,
     error_of,
     fit_resolution,

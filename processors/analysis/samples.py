@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline import Collection
+from processors.common.particles import available_energy
 from processors.detector.description import Detector
-from processors.particles import available_energy
 
 DIJETS, OTHER = 0, -1  # in place of a single particle's PDG code
 _NAMES = {DIJETS: "dijets", 11: "electron", 13: "muon", 22: "photon", 130: "K0L", 211: "pion", 321: "kaon"}

@@ -7,10 +7,10 @@ import numpy as np
 
 from pipeline import Accumulator, Batch, Input, OutputFile, Parameter
 from pipeline.events.offsets import owners
-from processors.analysis.export import check_suffix, write_table
 from processors.analysis.samples import OTHER, generated
+from processors.common.export import check_suffix, write_table
 from processors.detector.description import DetectorProcessor
-from processors.pfo.summary import KINDS, kinds_of
+from processors.flow.summary import KINDS, kinds_of
 
 
 class FlatTable(DetectorProcessor, Accumulator):

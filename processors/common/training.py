@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from pipeline import MakairaError, SteeringError
-from pipeline.io.outputs import Outputs
+from pipeline.base.outputs import Outputs
 
 WARM_UP = 0.05  # of the steps
 type BatchLoss = Callable[[np.ndarray, np.random.Generator], Tensor]  # the mean over these rows of the examples

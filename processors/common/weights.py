@@ -11,7 +11,7 @@ import pydantic
 import safetensors.numpy
 
 from pipeline import SteeringError
-from pipeline.io.outputs import Outputs
+from pipeline.base.outputs import Outputs
 from pipeline.steering.yaml_file import load_model
 
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from pipeline import Collection, InputError
-from pipeline.steering.files import shipped_folder
+from pipeline.base.files import shipped_folder
 from processors.detector.description import CALORIMETERS, Calorimeter, Detector
 
 type Record = dict[str, Any]  # of plain values, which JSON and YAML can hold

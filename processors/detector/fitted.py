@@ -6,8 +6,9 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from pipeline import Batch, Parameter, SteeringError
-from pipeline.steering.files import shipped_folder
-from pipeline.steering.plan import Options, make_plan
+from pipeline.base.files import shipped_folder
+from pipeline.steering.options import Options
+from pipeline.steering.planner import make_plan
 from processors.detector.content import SETTINGS, Record, as_text, differences, geometry_content, record_of
 from processors.detector.description import CALORIMETERS
 from processors.detector.hits import HitProcessor

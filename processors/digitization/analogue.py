@@ -7,7 +7,7 @@ import numpy as np
 
 from pipeline import Batch, Collection, Parameter, SteeringError, kernel
 from pipeline.events.offsets import filtered
-from pipeline.random import normal
+from pipeline.events.random import normal
 from processors.detector.description import CalorimeterName, Part
 from processors.digitization import simulated
 from processors.digitization.gaps import gap_hits

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline import kernel
-from pipeline.random import gamma, uniform
+from pipeline.events.random import gamma, uniform
 
 # A step's columns: its place in the frame of its cell (two pad axes and the normal), and the rest.
 U, V, W, LENGTH, TIME, CHARGE = range(6)

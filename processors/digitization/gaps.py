@@ -3,8 +3,8 @@
 import numpy as np
 
 from pipeline import Collection, kernel
+from processors.common.tables import NONE, hash_table, slot_of
 from processors.detector.description import Part
-from processors.tables import NONE, hash_table, slot_of
 
 _SAME_ROW = 0.01  # mm
 _GAP_RANGE = 1.01, 1.99  # distances between cell centres that mean a gap, in cell sizes

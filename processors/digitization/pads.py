@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline import kernel
+from processors.common.tables import group, number_keys, stable_order
 from processors.digitization.avalanches import CHARGE, TIME, U, V
-from processors.tables import group, number_keys, stable_order
 
 # An avalanche's place is tabulated in this many steps from the pad's centre to its edge.
 TABLE_STEPS = 64

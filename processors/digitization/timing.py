@@ -3,7 +3,7 @@
 import numpy as np
 
 from pipeline import kernel
-from pipeline.random import normal
+from pipeline.events.random import normal
 
 
 @kernel

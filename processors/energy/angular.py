@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline import Batch, Collection, Input, Output, Parameter, SteeringError, kernel
-from processors.clustering.clusters import COUNTS, Members, read_members, with_shapes
 from processors.detector.content import as_text
 from processors.detector.hits import HitProcessor, Hits
 from processors.energy.calibration import CalibratedProcessor, CorrectionMethod, Power
+from processors.flow.clusters import COUNTS, Members, read_members, with_shapes
 
 CORRECTION = "countCorrection"  # in the clusters' metadata: the method that made their counts
 MAX_ANGLE = 70.0  # degrees

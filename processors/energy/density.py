@@ -10,10 +10,10 @@ import numpy as np
 import pydantic
 
 from pipeline import kernel
-from processors.clustering.clusters import Members
+from processors.common.tables import group
 from processors.detector.description import CALORIMETERS, ECAL, HCAL, Data
 from processors.detector.hits import Hits
-from processors.tables import group
+from processors.flow.clusters import Members
 
 KNOTS = 4
 TERMS = ("ecal_energy", "ecal_hits", "N1", "N2", "N3")

@@ -5,14 +5,14 @@ from typing import Literal
 import numpy as np
 
 from pipeline import Batch, Collection, Input, Output, Parameter, SteeringError
-from processors.clustering.clusters import COUNTS, Members, read_members, shapes_of
+from processors.common.particles import PHOTON
 from processors.detector.description import CALORIMETERS, ECAL, HCAL, MUON
 from processors.detector.hits import Hits
 from processors.energy.angular import CORRECTION
 from processors.energy.calibration import CalibratedProcessor, Method
 from processors.energy.density import Density, Photons, Response, Tally, density_sums, tally, with_counts
-from processors.neural.inference import ModelProcessor
-from processors.particles import PHOTON
+from processors.flow.clusters import COUNTS, Members, read_members, shapes_of
+from processors.testbeam.neural.inference import ModelProcessor
 
 EstimatorMethod = Method | Literal["network"]
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline import kernel
-from processors.particles import ELECTRON, K0S, LAMBDA, MASSES, PHOTON, PION, PROTON
-from processors.tables import full
+from processors.common.particles import ELECTRON, K0S, LAMBDA, MASSES, PHOTON, PION, PROTON
+from processors.common.tables import full
 from processors.tracking import helix
 from processors.tracking.vertices import Limits, find_pairs
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from pipeline import Batch, Input, Parameter, Port, kernel
 from pipeline.events.offsets import owners
+from processors.common.tables import full
 from processors.detector.hits import HitProcessor, Hits
-from processors.tables import full
 from processors.tracking import helix
 from processors.tracking.states import TrackStates, at_face, curls, ends_early, read_states
 

@@ -7,7 +7,7 @@ from pydantic import PositiveFloat
 
 from pipeline import Batch, Collection, Input, Output, Parameter, Port, SteeringError, kernel
 from pipeline.events.offsets import filtered
-from pipeline.random import normal
+from pipeline.events.random import normal
 from processors.detector.description import DetectorProcessor, Tracker
 from processors.detector.hits import MM_PER_NS
 from processors.tracking import errors, helix

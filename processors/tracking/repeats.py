@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from pipeline import kernel
-from processors.tables import full
+from processors.common.tables import full
 from processors.tracking.helix import OMEGA, SLOPE, X, Y, Z, circle_of, path_towards, point_at
 
 _FLAT = 0.1  # scattering may turn a smaller slope around

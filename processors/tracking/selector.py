@@ -4,7 +4,7 @@ import numpy as np
 
 from pipeline import Batch, Collection, Input, Output, Parameter, Port, SteeringError
 from pipeline.events.offsets import filtered, offsets_of
-from processors import particles
+from processors.common import particles
 from processors.detector.hits import HitProcessor
 from processors.tracking import helix
 from processors.tracking.decays import Windows, find_decays

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline import kernel
-from processors.tables import full
+from processors.common.tables import full
 from processors.tracking.helix import OMEGA, SLOPE, circle_of, path_towards, point_at
 
 _OVERSHOOT = 0.05  # either fit may have taken a few of the other's hits; their stretch counts this much as a miss

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline import Batch, Input, Port, kernel
-from processors.particles import ELECTRON, PHOTON
-from processors.tables import full
+from processors.common.particles import ELECTRON, PHOTON
+from processors.common.tables import full
 from processors.tracking import helix
 from processors.tracking.entries import FlowProcessor
 

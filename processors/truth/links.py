@@ -4,10 +4,10 @@ import numpy as np
 
 from pipeline import Batch, Collection, Input, Output, Port, kernel
 from pipeline.events.offsets import filtered, owners
-from processors.clustering.clusters import labels_of, read_members
+from processors.common.tables import full
 from processors.detector.hits import HitProcessor
 from processors.digitization import simulated
-from processors.tables import full
+from processors.flow.clusters import labels_of, read_members
 from processors.truth.ancestry import TruthProcessor, link_targets
 
 

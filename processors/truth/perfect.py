@@ -4,8 +4,8 @@ import numpy as np
 
 from pipeline import Batch, Collection, EventError, Output
 from pipeline.events.offsets import filtered, owner_of
-from processors.clustering.clusters import CHARGED_PARTICLE, make_clusters
-from processors.particles import PHOTON
+from processors.common.particles import PHOTON
+from processors.flow.clusters import CHARGED_PARTICLE, make_clusters
 from processors.truth.ancestry import ELECTROMAGNETIC, TruthProcessor
 
 

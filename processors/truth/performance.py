@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from pipeline import Accumulator, Batch, Input
-from processors.analysis.statistics import jet_resolution, mean_rms_90
-from processors.pfo.summary import KINDS, kinds_of
+from processors.common.statistics import jet_resolution, mean_rms_90
+from processors.flow.summary import KINDS, kinds_of
 from processors.truth.ancestry import CHARGED, TruthProcessor
 from processors.truth.links import hit_pfos
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import pytest
 
-from pipeline import cli
+from pipeline.cli import cli
 from pipeline.io.inputs import open_input
 from pipeline.io.writer import PodioFile
 from pipeline.testing import make_events
@@ -231,7 +231,7 @@ def start():
     started = []
 
     def launch(*arguments, before=""):
-        code = f"{before}\nfrom pipeline.cli import main\nmain()"
+        code = f"{before}\nfrom pipeline.cli.main import main\nmain()"
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         started.append(subprocess.Popen([sys.executable, "-P", "-c", code, *map(str, arguments)], **pipes))
         return started[-1]

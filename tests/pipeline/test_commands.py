@@ -9,11 +9,12 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from pipeline.declarations import declarations
-from pipeline.reference import reference_page, steering_schema
-from pipeline.registry import GROUP, Registry
-from pipeline.steering.files import shipped_folder
-from pipeline.steering.plan import Options, make_plan
+from pipeline.base.files import shipped_folder
+from pipeline.cli.reference import reference_page, steering_schema
+from pipeline.model.declarations import declarations
+from pipeline.model.registry import GROUP, Registry
+from pipeline.steering.options import Options
+from pipeline.steering.planner import make_plan
 from pipeline.steering.yaml_file import load_yaml
 
 OWN_TYPES = sorted(entry.name for entry in distribution("makaira").entry_points.select(group=GROUP))
@@ -146,5 +147,5 @@ def test_the_schema_takes_real_files_and_refuses_mistakes(checkout, makaira, wri
 
 
 def test_help_loads_nothing_heavy():
-    code = "import sys, pipeline.cli; print(*sorted({'numpy', 'numba', 'uproot', 'pydantic'} & set(sys.modules)))"
+    code = "import sys, pipeline.cli.main; print(*sorted({'numpy', 'numba', 'uproot', 'pydantic'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "\n"

@@ -10,7 +10,7 @@ import pytest
 import uproot
 
 from pipeline import MakairaError
-from pipeline.errors import InputError
+from pipeline.base.errors import InputError
 from pipeline.io.inputs import open_input
 from pipeline.io.writer import write_histograms
 from pipeline.testing import make_events

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import uproot
 
-from pipeline.steering.files import shipped_folder
+from pipeline.base.files import shipped_folder
 
 
 @pytest.mark.parametrize("page", ["docs/steering.md", "docs/plugins.md", "docs/files.md", "examples/README.md"])

@@ -239,18 +239,18 @@ def test_the_api_refuses_what_the_command_refuses(toy):
 
 
 def test_the_api_in_a_folder_with_processors_of_its_own(write, save):
-    """Its module `pfo` has the name of one of ours, which an editable install would otherwise find all the same."""
+    """Its module `flow` has the name of one of ours, which an editable install would otherwise find all the same."""
     for name, energy in (("a.root", 2), ("b.root", 4)):
         save(name, make_events({"PFOs": "ReconstructedParticle"}, [{"PFOs": [{"energy": energy, "PDG": 22}]}]))
-    write("processors/__init__.py", ""), write("processors/particles.py", "PHOTON = 'mine'")
-    write("processors/pfo.py", "from pipeline import Processor\nclass Mine(Processor): pass")
-    write("plugin.py", "from processors.pfo.summary import PFOSummary\nclass Derived(PFOSummary): pass")
+    write("processors/__init__.py", ""), write("processors.common.particles.py", "PHOTON = 'mine'")
+    write("processors/flow.py", "from pipeline import Processor\nclass Mine(Processor): pass")
+    write("plugin.py", "from processors.flow.summary import PFOSummary\nclass Derived(PFOSummary): pass")
     script = """
         from pipeline import Pipeline
-        from processors.pfo import Mine
+        from processors.flow import Mine
         pipeline = Pipeline(plugins="plugin.py").add("PFOSummary").add("Derived").add(Mine)
         results = pipeline.run(["a.root", "b.root"], jobs=2).report.results
-        from processors.particles import PHOTON
+        from processors.common.particles import PHOTON
         print(PHOTON, *(each["photons: GeV per event"] for each in results.values()))
     """
     write("script.py", script)

@@ -13,10 +13,11 @@ from pathlib import Path
 import pytest
 
 from pipeline import SteeringError
+from pipeline.base.files import shipped_folder
 from pipeline.execution.job import run_job
 from pipeline.production.clusters import Cluster
-from pipeline.steering.files import shipped_folder
-from pipeline.steering.plan import Options, make_plan
+from pipeline.steering.options import Options
+from pipeline.steering.planner import make_plan
 
 pytest.importorskip("dask_jobqueue")
 psutil = pytest.importorskip("psutil")

@@ -10,7 +10,7 @@ import pytest
 import uproot
 import yaml
 
-from pipeline.errors import MakairaError
+from pipeline.base.errors import MakairaError
 from pipeline.execution.chain import Result
 from pipeline.execution.partial import PartialWriter, read_results
 from pipeline.io.inputs import open_input

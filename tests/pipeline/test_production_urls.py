@@ -14,7 +14,8 @@ from pipeline.execution.job import run_job
 from pipeline.io import remote
 from pipeline.io.inputs import open_input
 from pipeline.io.locations import as_url
-from pipeline.steering.plan import Options, make_plan
+from pipeline.steering.options import Options
+from pipeline.steering.planner import make_plan
 
 pytest.importorskip("aiohttp")
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipeline.ledger import Ledger, Span, Tally, joined, list_share
+from pipeline.base.ledger import Ledger, Span, Tally, joined, list_share
+from pipeline.base.shard import Shard
 from pipeline.steering.constants import Constants, escape
-from pipeline.steering.shard import Shard
 from pipeline.steering.yaml_file import Place, dump_yaml, load_yaml
 
 quick = settings(derandomize=True, database=None, deadline=None, max_examples=100)

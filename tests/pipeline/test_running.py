@@ -14,7 +14,8 @@ import uproot
 from pipeline import Accumulator, Flag, Histogram, Input, Output, Parameter, Pipeline, Processor, SkipEvent, StopRun
 from pipeline.execution.job import run_job
 from pipeline.execution.report import Report
-from pipeline.steering.plan import Options, make_plan
+from pipeline.steering.options import Options
+from pipeline.steering.planner import make_plan
 
 SPLITS = [{}, {"batch_bytes": 1}, {"batch_bytes": 3000, "jobs": 2}]
 

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from pipeline import Flag, Input, Parameter, Processor, SteeringError
-from pipeline.steering.plan import Options, make_plan
+from pipeline.steering.options import Options
+from pipeline.steering.planner import make_plan
 from pipeline.steering.yaml_file import load_yaml
 
 

@@ -8,9 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from pipeline import MakairaError, Pipeline, Processor, StopRun, errors
+from pipeline import MakairaError, Pipeline, Processor, StopRun
+from pipeline.base import errors
 from pipeline.execution.job import run_job
-from pipeline.steering.plan import Options, make_plan
+from pipeline.steering.options import Options
+from pipeline.steering.planner import make_plan
 
 KEEPERS = """
     import os

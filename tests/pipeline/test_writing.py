@@ -10,7 +10,8 @@ import uproot
 from pipeline import Input, MakairaError, Output, Pipeline, Processor
 from pipeline.events.model import collection_id, types_by_podio_name
 from pipeline.execution.job import run_job
-from pipeline.steering.plan import Options, make_plan
+from pipeline.steering.options import Options
+from pipeline.steering.planner import make_plan
 from pipeline.testing import make_events
 
 

@@ -1,7 +1,7 @@
 import pytest
 from toys import EXAMPLE
 
-from pipeline.api import Pipeline
+from pipeline import Pipeline
 
 
 @pytest.fixture(scope="session")

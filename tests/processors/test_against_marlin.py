@@ -4,8 +4,8 @@ import awkward as ak
 import numpy as np
 import pytest
 
-from pipeline.api import Pipeline
-from processors.analysis.statistics import jet_resolution, mean_rms_90
+from pipeline import Pipeline
+from processors.common.statistics import jet_resolution, mean_rms_90
 
 SDHCAL = ["HcalBarrelCollectionDigi", "HcalEndcapsCollectionDigi", "HcalEndcapRingCollectionDigi"]
 ECAL = ["EcalBarrelCollectionRec", "EcalEndcapsCollectionRec", "EcalEndcapRingCollectionRec"]

@@ -5,11 +5,12 @@ import numpy as np
 import pytest
 from toys import DDSIM, EXAMPLE, read
 
-from pipeline.api import Pipeline
+from pipeline import Pipeline
 from pipeline.events.collection import Refs
 from pipeline.execution.job import run_job
 from pipeline.io.writer import PodioFile
-from pipeline.steering.plan import Options, make_plan
+from pipeline.steering.options import Options
+from pipeline.steering.planner import make_plan
 
 
 def pfos_of(steering, inputs, settings=None, **options):

@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 
 from pipeline import Batch, Collection
+from pipeline.base.files import locate
 from pipeline.events.cellid import parse_encoding
 from pipeline.events.offsets import offsets_of
 from pipeline.io.inputs import open_input
-from pipeline.steering.files import locate
 from pipeline.testing import run_processors
 from processors.detector.description import DetectorProcessor
 

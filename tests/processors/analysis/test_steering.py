@@ -11,9 +11,9 @@ from matplotlib.image import imread
 from pyarrow import parquet
 
 from pipeline import InputError, Pipeline, SteeringError
-from pipeline.steering.files import locate
+from pipeline.base.files import locate
 from processors.analysis.display import track_lines
-from processors.analysis.statistics import jet_resolution
+from processors.common.statistics import jet_resolution
 from processors.tracking import helix
 
 EXAMPLE = locate("data/example.edm4hep.root")

@@ -1,7 +1,7 @@
 import pytest
 import yaml
 
-from pipeline.steering.files import locate
+from pipeline.base.files import locate
 
 
 @pytest.fixture

@@ -8,10 +8,10 @@ from pipeline import Batch, Collection, InputError, Pipeline, SteeringError
 from pipeline.events.batch import Origin
 from processors.detector.description import DetectorProcessor
 from processors.detector.field import check_field, measured_fields
-from processors.dhcal.clusterers import EventClusterer
 from processors.digitization.analogue import AnalogueDigitizer
 from processors.digitization.sdhcal import Digitizer
-from processors.simulation.source import Geant4Source
+from processors.testbeam.clusterers import EventClusterer
+from processors.testbeam.simulation.source import Geant4Source
 from processors.truth.symmetry import Moves
 
 HITS = [name for part in PARTS for name in (part.hits, part.gap_hits) if name]

@@ -8,13 +8,14 @@ import yaml
 from toys import EXAMPLE
 
 from pipeline import Pipeline, SteeringError
-from pipeline.steering.files import locate
-from pipeline.steering.plan import Options, make_plan
+from pipeline.base.files import locate
+from pipeline.steering.options import Options
+from pipeline.steering.planner import make_plan
 from processors.detector.fitted import FittedProcessor, content_of
 from processors.energy.angular import AngularCorrection
 from processors.energy.calibration import calibrated_content
 from processors.energy.estimator import EnergyEstimator
-from processors.simulation.source import Geant4Source
+from processors.testbeam.simulation.source import Geant4Source
 
 # Without the Reclusterer, whose weights would be refused first.
 STEERING = {"include": ["chains/digitization", "hits-only"]}

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from toys import DDSIM, EXAMPLE, ILD, cell_ids, read, run, simulated
 
-from pipeline import Batch, InputError, SteeringError
-from pipeline.api import Pipeline
+from pipeline import Batch, InputError, Pipeline, SteeringError
 from processors.digitization.pads import pad_share
 from processors.digitization.sdhcal import Digitizer
 

@@ -3,9 +3,9 @@ import pytest
 
 from pipeline import Batch, Collection
 from pipeline.events.cellid import bit_field
-from processors.clustering.clusters import make_clusters
 from processors.energy.angular import AngularCorrection
 from processors.energy.estimator import EnergyEstimator
+from processors.flow.clusters import make_clusters
 
 
 class Shower:

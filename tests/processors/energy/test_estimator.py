@@ -3,10 +3,10 @@ import pytest
 import yaml
 
 from pipeline import Pipeline, SteeringError
-from pipeline.steering.files import locate
-from processors.clustering.clusters import read_members
+from pipeline.base.files import locate
 from processors.energy.density import density_sums
 from processors.energy.estimator import EnergyEstimator
+from processors.flow.clusters import read_members
 
 ECAL = "EcalBarrelCollectionRec"
 METHODS = "linear", "quadratic", "split", "polynomial", "density"

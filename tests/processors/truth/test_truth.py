@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from toys import EXAMPLE, ILD, read
 
-from pipeline.api import Pipeline
+from pipeline import Pipeline
 from processors.truth.ancestry import find_owners
 
 

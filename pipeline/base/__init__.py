@@ -1,0 +1,1 @@
+"""The ground floor: errors, logs, kernels and their cache, and the bookkeeping of files."""

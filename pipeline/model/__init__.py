@@ -1,0 +1,1 @@
+"""What a plug-in author sees: processors, their declarations, per-event access and the registry."""

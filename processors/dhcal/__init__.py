@@ -1,1 +1,0 @@
-"""The digital calorimeter: its readout, and what is reconstructed without a network."""

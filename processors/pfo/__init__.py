@@ -1,1 +1,0 @@
-"""Particle flow objects."""

@@ -1,0 +1,1 @@
+"""Test-beam stacks: their simulation, their pads and their networks."""

@@ -1,0 +1,1 @@
+"""What is fitted to truth for reconstruction to apply: calibrations and weights."""
