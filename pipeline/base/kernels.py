@@ -7,8 +7,9 @@ import numba
 
 from pipeline.base.kernel_cache import KernelCache
 
-# Fused multiply-add only: sums keep their order, so results do not depend on how loops are vectorised.
-_OPTIONS: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
+# No fast maths. Even fused multiply-adds would round a callee differently in each caller that has a copy of it, and
+# which copy runs depends on what was loaded from the cache.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def is_kernel(value: Any) -> bool:
