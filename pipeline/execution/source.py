@@ -22,7 +22,7 @@ from pipeline.io.reader import EventFile
 from pipeline.model.processor import Writer
 from pipeline.steering.plan import Plan
 
-BATCH_BYTES = 32_000_000  # of input columns; the chain needs a few times that
+BATCH_BYTES = 36_000_000  # of input columns; the chain needs a few times that
 
 
 class Source(Protocol):
