@@ -59,7 +59,7 @@ class Predictor:
 
     def __call__(self, clouds: Clouds) -> Prediction:
         threads = torch.get_num_threads()
-        torch.set_num_threads(1)  # a worker has one, and a pool of threads would not survive the fork that makes it
+        torch.set_num_threads(1)  # a worker has one
         try:
             raw, probabilities = predict(self._network, self.model.design, [clouds])
         finally:

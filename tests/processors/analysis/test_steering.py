@@ -1,7 +1,7 @@
 import csv
 import json
 import re
-import shutil
+from pathlib import Path
 
 import awkward as ak
 import numpy as np
@@ -84,10 +84,11 @@ def test_a_name_of_the_wrong_kind_is_refused(tmp_path, steering):
 def test_flat_tables_hold_the_pfos(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     pfos = Pipeline("ild-tracks").run(EXAMPLE, "PFOs", output="pfos.root", max_events=4)["PFOs"]
-    shutil.copy("pfos.root", "=odd.root")
+    Path("pfos.root").rename("=odd.root")
+    other = Pipeline("ild-tracks").run(EXAMPLE, "PFOs", output="pfos.root", skip=4, max_events=2)["PFOs"]
     Pipeline("table").run(["pfos.root", "=odd.root"], output="pfos.parquet")
     table = parquet.read_table("pfos.parquet").to_pydict()
-    assert table["pz"] == 2 * ak.flatten(pfos.momentum.z).tolist()
+    assert table["pz"] == ak.flatten(other.momentum.z).tolist() + ak.flatten(pfos.momentum.z).tolist()
     assert (table["input"][0], table["input"][-1], table["entry"][-1]) == ("pfos.root", "=odd.root", 3)
     Pipeline("table", {"Table.rows": "events"}).run("=odd.root", output="events.csv")
     rows = list(csv.DictReader((tmp_path / "events.csv").read_text().splitlines()))
