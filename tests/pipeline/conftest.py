@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import pytest
 
-from pipeline.cli import cli
+from pipeline.cli import main as cli
 from pipeline.io.inputs import open_input
 from pipeline.io.writer import PodioFile
 from pipeline.testing import make_events
