@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pipeline.cli import options as shared
 from pipeline.base.errors import SteeringError
+from pipeline.cli import options as shared
 
 if TYPE_CHECKING:
     from pipeline.production.places import Place
@@ -107,7 +107,7 @@ def merge(names: Sequence[str], output: Path | None, events: bool, force: bool, 
     from pipeline.cli.console import show_results
     from pipeline.production.merging import merge_files, merge_production
     from pipeline.steering.options import Options
-    from pipeline.steering.settings import expanded
+    from pipeline.steering.validation import expanded
     from pipeline.steering.yaml_file import Place
 
     paths = [path for name in names for path in expanded(name, Path(), Place("merge"))]

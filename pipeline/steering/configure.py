@@ -11,49 +11,39 @@ from pipeline.base.files import locate
 from pipeline.model.declarations import Declaration, declarations, settings_model
 from pipeline.model.processor import STEERING_KEYS, Processor
 from pipeline.model.registry import Registry
-from pipeline.steering.document import Document
 from pipeline.steering.order import Step
-from pipeline.steering.yaml_file import Section, complaint
+from pipeline.steering.substitution import Steering, Value
+from pipeline.steering.yaml_file import complaint
 
 
-def shared_value(document: Document, step: Step, key: str) -> Section:
-    """The block that decides a key for a processor: its own, or else that of its innermost group."""
-    blocks = [document.processors[step.name], *(document.groups[group] for group in reversed(step.groups))]
-    return next((block for block in blocks if key in block), Section())
-
-
-def type_of(document: Document, step: Step, registry: Registry) -> tuple[str, type[Processor]]:
-    if not (block := shared_value(document, step, "type")):
-        raise document.processors.places[step.name].error(f"{step.name} has no 'type'")
-    name = str(document.constants.fill(block["type"], block.places["type"]))
+def type_of(steering: Steering, step: Step, registry: Registry) -> tuple[str, type[Processor]]:
+    if not (given := step.value_of("type", steering)):
+        raise steering.processors[step.name].place.error(f"{step.name} has no 'type'")
+    name = str(given.read())
     try:
-        processor_type = registry[name]
+        return name, registry[name]
     except SteeringError as error:
-        raise block.places["type"].error(error) from None
-    return name, processor_type
+        raise given.place.error(error) from None
 
 
-def _given(document: Document, step: Step, declared: dict[str, Declaration]) -> Section:
-    given = Section()
-    for key, declaration in declared.items():
-        if block := shared_value(document, step, key):
-            given.put(key, block[key], block.places[key])
-        elif declaration.constant and declaration.constant in document.constants:
-            given.put(key, f"${{{declaration.constant}}}", document.constants.places[declaration.constant])
-    return given
+def _given(steering: Steering, step: Step, declared: dict[str, Declaration]) -> dict[str, Value]:
+    return {
+        key: value
+        for key, declaration in declared.items()
+        if (value := step.value_of(key, steering) or steering.constants.get(declaration.constant or ""))
+    }
 
 
-def _value(document: Document, given: Section, key: str, declared: Declaration, title: str) -> Any:
-    place = given.places[key]
-    value = document.constants.fill(given[key], place)
+def _value(given: Value, declared: Declaration, title: str) -> Any:
+    value = given.read()
     if value is None or isinstance(value, list | dict | bool) or not declared.role.endswith("file"):
         return value
     if declared.role == "output file":
         return Path(str(value)).expanduser()
     try:
-        return locate(str(value), document.constants.folder_of(given[key], place), declared.folder)
+        return locate(str(value), given.folder, declared.folder)
     except SteeringError as error:
-        raise place.error(f"{title}: {error}") from None
+        raise given.place.error(f"{title}: {error}") from None
 
 
 def _became_number(given: Any, taken: Any) -> bool:
@@ -83,21 +73,21 @@ def _complaints(processor_type: type[Processor], values: dict[str, Any]) -> dict
     return dict.fromkeys(wrong, "it should be a number, not true or false")
 
 
-def configure(document: Document, step: Step, processor_type: type[Processor]) -> Processor | None:
+def configure(steering: Steering, step: Step, processor_type: type[Processor]) -> Processor | None:
     """Problems are noted. So that checking can go on, a bad value gives way to the default if there is one."""
-    name, declared, problems = step.name, declarations(processor_type), document.problems
-    block, place = document.processors[name], document.processors.places[name]
+    name, declared, problems = step.name, declarations(processor_type), steering.problems
+    block, place = steering.processors[name], steering.processors[name].place
     for key in (key for key in block if key not in declared and key not in STEERING_KEYS):
         problem = f"{name} ({processor_type.__name__}) has no parameter '{key}'; {suggestion(key, declared)}"
-        problems.append(block.places[key].error(problem))
-    given, values = _given(document, step, declared), {}
+        problems.append(block[key].place.error(problem))
+    given, values = _given(steering, step, declared), {}
     for key in given:
         with problems.noting():
-            values[key] = _value(document, given, key, declared[key], f"{name}.{key}")
+            values[key] = _value(given[key], declared[key], f"{name}.{key}")
     try:
         for key, problem in _complaints(processor_type, values).items():
             if key in values or key not in given:
-                problems.append(given.places.get(key, place).error(f"{name}.{key}: {problem}"))
+                problems.append((given.get(key) or block).place.error(f"{name}.{key}: {problem}"))
             values.pop(key, None)
         # With another file or collection in its place, all that follows would be false alarms.
         lost = (key for key in given if key not in values and declared[key].role in ("input", "output", "data file"))

@@ -23,8 +23,9 @@ def escape(value: Any) -> Any:
 class Constants(Section):
     def __init__(self) -> None:
         super().__init__()
-        self.used: set[str] = set()  # those that were filled in somewhere
+        self.used: set[str] = set()  # those that were filled in since it was last emptied
         self._budget = 0
+        self.work = 0  # values that were written out, in all
 
     def fill(self, value: Any, place: Place) -> Any:
         """`value` with each `${name}` replaced. One that stands alone keeps its type."""
@@ -49,7 +50,8 @@ class Constants(Section):
                 raise place.error(f"{match[0]} is {'null' if found is None else 'a list or mapping'}, not text")
             return str(found).lower() if isinstance(found, bool) else str(found)
 
-        self._budget -= 1 + (len(value) // 100 if isinstance(value, str) else 0)
+        size = 1 + (len(value) // 100 if isinstance(value, str) else 0)
+        self._budget, self.work = self._budget - size, self.work + size
         if self._budget < 0 or depth > MAX_DEPTH:
             raise place.error(f"with its constants filled in, this has over {MAX_VALUES} values or {MAX_DEPTH} levels")
         if isinstance(value, list):

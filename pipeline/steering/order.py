@@ -1,12 +1,13 @@
 """From `execute`, with its groups and conditions, to the processors in order."""
 
+from collections import Counter
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from pipeline.base.errors import SteeringError, suggestion
-from pipeline.steering.conditions import Condition, joined, negated, parse_condition
-from pipeline.steering.document import Document, placed_items
-from pipeline.steering.yaml_file import MAX_DEPTH, Place, Section, as_section
+from pipeline.base.errors import Problems, suggestion
+from pipeline.steering.conditions import Condition, joined, negated
+from pipeline.steering.substitution import Block, Steering, Value
+from pipeline.steering.yaml_file import MAX_DEPTH, Place
 
 MAX_STEPS = 10_000
 _BRANCH_KEYS = ("if", "then", "else")
@@ -18,71 +19,75 @@ class Step(NamedTuple):
     condition: Condition | bool = True
     groups: tuple[str, ...] = ()  # from the outermost
 
+    def value_of(self, key: str, steering: Steering) -> Value | None:
+        """That of the command line, or else the processor's own, or else its innermost group's."""
+        blocks = steering.processors[self.name], *(steering.groups[group] for group in reversed(self.groups))
+        return max((block[key] for block in blocks if key in block), key=lambda value: value.is_set, default=None)
+
 
 class _Expander:
-    def __init__(self, document: Document) -> None:
-        self._document = document
+    def __init__(self, steering: Steering) -> None:
+        self._steering = steering
         self.steps: list[Step] = []
         self._visits = 0
 
-    def expand(self, value: Any, around: Step, depth: int = 0) -> None:
-        for item, place in placed_items(value, around.place):
+    def expand(self, items: Sequence[Value], around: Step, depth: int = 0) -> None:
+        for item in items:
             self._visits += 1
             if depth > 2 * MAX_DEPTH or self._visits > MAX_STEPS:
                 raise RecursionError
-            with self._document.problems.noting():
-                self._add(item, around._replace(place=place), depth + 1)
+            with self._steering.problems.noting():
+                self.add(item.read(), around._replace(place=item.place), depth + 1)
 
-    def _add(self, item: Any, around: Step, depth: int) -> None:
-        document, place = self._document, around.place
-        if isinstance(item, Section):
-            return self._branch(item, around, depth)
-        # A constant may stand for a name, or for a list of them.
-        name = document.constants.fill(item, place)
-        if name is None or isinstance(name, list | dict):
-            return self.expand(as_section(name, place), around, depth)
-        if (name := str(name)) in document.groups:
-            group = document.groups[name]
-            if name in around.groups:
-                raise place.error(f"groups form a cycle: {' -> '.join((*around.groups, name))}")
-            if name in document.processors or "execute" not in group:
-                problem = "is also a processor" if name in document.processors else "lists no members under 'execute'"
-                raise document.groups.places[name].error(f"the group {name} {problem}")
-            inner = Step(name, group.places["execute"], self.under(group, around.condition), (*around.groups, name))
-            return self.expand(group["execute"], inner, depth)
-        if name not in document.processors:
-            known = [*document.processors, *document.groups]
-            raise place.error(f"no processor or group is called '{name}'; {suggestion(name, known)}")
-        self.steps.append(around._replace(name=name))
+    def add(self, item: str | Block | list[Value], around: Step, depth: int = 0) -> None:
+        processors, groups = self._steering.processors, self._steering.groups
+        if isinstance(item, Block):
+            self._branch(item, around, depth)
+        elif isinstance(item, list):
+            self.expand(item, around, depth)
+        elif item in groups:
+            self._group(item, around, depth)
+        elif item in processors:
+            self.steps.append(around._replace(name=item))
+        else:
+            hint = suggestion(item, [*processors, *groups])
+            raise around.place.error(f"no processor or group is called '{item}'; {hint}")
 
-    def under(self, block: Section, outer: Condition | bool) -> Condition | bool:
+    def under(self, block: Block, outer: Condition | bool) -> Condition | bool:
         """`outer`, and the block's own condition if it has one."""
-        with self._document.problems.noting():
+        with self._steering.problems.noting():
             if "if" in block:
-                return joined(
-                    "and", [outer, parse_condition(block["if"], self._document.constants, block.places["if"])]
-                )
+                return joined("and", [outer, block["if"].read()])
         return outer
 
-    def _branch(self, block: Section, around: Step, depth: int) -> None:
-        for key in block:
+    def _group(self, name: str, around: Step, depth: int) -> None:
+        group = self._steering.groups[name]
+        if name in around.groups:
+            raise around.place.error(f"groups form a cycle: {' -> '.join((*around.groups, name))}")
+        if name in self._steering.processors:
+            raise group.place.error(f"the group {name} is also a processor")
+        if "execute" not in group:
+            raise group.place.error(f"the group {name} lists no members under 'execute'")
+        inner = around._replace(condition=self.under(group, around.condition), groups=(*around.groups, name))
+        self.expand(group["execute"].read(), inner, depth)
+
+    def _branch(self, block: Block, around: Step, depth: int) -> None:
+        for key, value in block.items():
             if key not in _BRANCH_KEYS:
-                raise block.places[key].error(f"unknown key '{key}' in 'execute'; {suggestion(key, _BRANCH_KEYS)}")
+                raise value.place.error(f"unknown key '{key}' in 'execute'; {suggestion(key, _BRANCH_KEYS)}")
         if "if" not in block or "then" not in block:
             raise around.place.error("a condition needs 'if' and 'then'")
         condition = self.under(block, True)
         for key, holds in (("then", condition), ("else", negated(condition))):
             if key in block:
-                inner = around._replace(place=block.places[key], condition=joined("and", [around.condition, holds]))
-                self.expand(block[key], inner, depth)
+                inner = around._replace(condition=joined("and", [around.condition, holds]))
+                self.expand(block[key].read(), inner, depth)
 
 
-def _insert(steps: list[Step], name: str, document: Document) -> None:
+def _insert(steps: list[Step], name: str, block: Block) -> None:
     """Place a processor by the `before` or `after` of its block, which names a processor or a group."""
-    block = document.processors[name]
     for side in (side for side in ("before", "after") if side in block):
-        place = block.places[side]
-        anchor = str(document.constants.fill(block[side], place))
+        anchor, place = str(block[side].read()), block[side].place
         found = [
             i for i, step in enumerate(steps) if anchor in (step.name, *step.groups) and step.condition is not False
         ]
@@ -91,18 +96,27 @@ def _insert(steps: list[Step], name: str, document: Document) -> None:
         steps.insert(found[0] if side == "before" else found[-1] + 1, Step(name, place))
 
 
-def expand_steps(document: Document, appended: Sequence[str] = ()) -> list[Step]:
+def mentions_in_order(steering: Steering, appended: Sequence[str] = ()) -> list[Step]:
     """Every mention of a processor; a step that constants switch off has the condition False."""
-    expander, settings = _Expander(document), document.settings
-    place = settings.places.get("execute", Place(str(next(iter(document.files), "the pipeline"))))
-    if not settings.get("execute") and not appended:
-        raise place.error("'execute' must list the processors to run")
+    expander, execute = _Expander(steering), steering.settings.get("execute")
+    items, start = execute.read() if execute else [], Step("", (execute or steering.settings).place)
+    if not items and not appended:
+        raise start.place.error("'execute' must list the processors to run")
     try:
-        for names in (settings.get("execute"), list(appended)):
-            expander.expand(names, Step("", place))
+        expander.expand(items, start)
     except RecursionError:
-        raise SteeringError(f"{place.text}: 'execute' has over {MAX_STEPS} steps or is nested too deeply") from None
-    for name in document.processors:
-        with document.problems.noting():
-            _insert(expander.steps, name, document)
-    return [s._replace(condition=expander.under(document.processors[s.name], s.condition)) for s in expander.steps]
+        raise start.place.error(f"'execute' has over {MAX_STEPS} steps or is nested too deeply") from None
+    for name in appended:
+        expander.add(name, start)
+    for name, block in steering.processors.items():
+        with steering.problems.noting():
+            _insert(expander.steps, name, block)
+    return [s._replace(condition=expander.under(steering.processors[s.name], s.condition)) for s in expander.steps]
+
+
+def running_steps(mentions: Sequence[Step], problems: Problems) -> list[Step]:
+    running = [step for step in mentions if step.condition is not False]
+    for name, count in Counter(step.name for step in running).items():
+        if count > 1:
+            problems.append([s.place for s in running if s.name == name][1].error(f"{name} is listed twice"))
+    return list({step.name: step for step in running}.values())

@@ -107,7 +107,8 @@ class FlowProcessor(HitProcessor):
 
     def entries(self, batch: Batch) -> Entries:
         if self.charged is None:
-            none, states = np.empty(0, np.int64), TrackStates(*[np.empty((0, 6))] * 4, np.empty(0, np.int64))
+            none, helices = np.empty(0, np.int64), np.empty((0, 6))
+            states = TrackStates(helices, helices, helices, helices, none)
             return Entries(np.zeros(len(batch) + 1, np.int64), none, none, np.empty(0), np.empty((0, 9)), states)
         name = self.charged
         return batch.derive(("entries", name, self.tracks, self.detector), lambda: self._entries(batch, name))

@@ -80,8 +80,8 @@ class TrackMaker(DetectorProcessor):
 
     def process(self, batch: Batch) -> dict[str, Collection]:
         particles, arcs, names = batch.collection(self.particles), self._arcs(batch), self._hit_names
-        counts = np.bincount(arcs.particle * len(names) + arcs.collection, minlength=len(particles) * len(names))
-        counts = counts.reshape(-1, len(names))
+        places = arcs.particle * len(names) + arcs.collection
+        counts = np.bincount(places, minlength=len(particles) * len(names)).reshape(-1, len(names))
         born = self._helices(particles, "vertex", np.where(particles.finite("charge") == 0, 1, particles["charge"]))
         at_ip = helix.advance(born, helix.path_to_beam_line(born))
         chosen = np.flatnonzero(self._trackable(particles, counts, at_ip))

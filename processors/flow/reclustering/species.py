@@ -56,7 +56,7 @@ def describe_showers(graph: Any, choices: np.ndarray) -> np.ndarray:
     """A record of SHOWER for each track of a graph."""
     part = dict(zip(PARTS, graph.parts.T, strict=True))
     part["depth_spread"] = part["depth_spread"] ** 2 + part["depth"] ** 2
-    columns = {}
+    columns: dict[str, np.ndarray] = {}
     for name, weight, other in (("ecal", "energy", "hits"), ("hcal", "hits", "energy")):
         rows = np.flatnonzero(part[f"in_{name}"])
         terms = [part[weight], part[other], *(part[weight] * part[mean] for mean in _MEANS)]

@@ -55,7 +55,10 @@ class ReclustererTrainer(GraphProcessor, TruthProcessor, Accumulator):
 
     def init(self) -> None:
         require_torch()
-        self._first, self._start = load_weights(self.start) if self.start else (None, None)
+        self._first: Weights | None = None
+        self._start: dict[str, np.ndarray] | None = None
+        if self.start:
+            self._first, self._start = load_weights(self.start)
         if self._first and (self._first.width, self._first.rounds) != (self.width, self.rounds):
             raise SteeringError(f"{self.start} has the width {self._first.width} and {self._first.rounds} rounds")
 

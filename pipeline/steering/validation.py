@@ -1,4 +1,4 @@
-"""The job's own settings: those of the command line, or else of the steering."""
+"""What can be checked before the processors are in order: the plug-ins, and the job's own settings."""
 
 import glob
 from collections.abc import Iterator, Sequence
@@ -7,14 +7,16 @@ from typing import Annotated, Any
 
 import pydantic
 
-from pipeline.base.errors import InputError, suggestion
+from pipeline.base.errors import InputError, SteeringError, suggestion
 from pipeline.base.logs import level_name
 from pipeline.base.shard import Shard
 from pipeline.events.cellid import parse_encoding
 from pipeline.io.locations import Location, as_url
-from pipeline.steering.document import Document, as_list, placed_items
+from pipeline.model.registry import Registry
+from pipeline.steering.includes import as_list
 from pipeline.steering.options import Options
-from pipeline.steering.yaml_file import Place, Section, complaint
+from pipeline.steering.substitution import Steering, Value
+from pipeline.steering.yaml_file import Place, complaint
 
 _TYPES: dict[str, Any] = {
     "seed": pydantic.NonNegativeInt,
@@ -27,9 +29,23 @@ _TYPES: dict[str, Any] = {
 _LIST_SUFFIXES = (".txt", ".list")
 
 
-def checked_level(document: Document, block: Section) -> str:
-    place = block.places["log_level"]
-    text = str(document.constants.fill(block["log_level"], place))
+def load_plugins(steering: Steering, options: Options) -> Registry:
+    registry = Registry()
+    for value in steering.plugins:
+        with steering.problems.noting():
+            for name in as_list(value.read()):
+                try:
+                    registry.load(str(name), value.folder)
+                except SteeringError as error:
+                    raise value.place.error(error) from None
+    for plugin in options.plugins:
+        with steering.problems.noting():
+            registry.load(plugin)
+    return registry
+
+
+def checked_level(value: Value) -> str:
+    text, place = str(value.read()), value.place
     if (name := level_name(text)) is None:
         levels = ("debug", "info", "warning", "error", "silent")
         raise place.error(f"unknown log level '{text}'; {suggestion(text, levels)}")
@@ -61,23 +77,19 @@ def expanded(name: str, folder: Path, place: Place) -> Iterator[Location]:
             yield from _matches(line, path.parent, Place(f"{path}:{number}"))
 
 
-def _inputs(document: Document, options: Options) -> list[Location]:
+def _inputs(steering: Steering, options: Options) -> list[Location]:
     named = [(str(name), Path(), Place("--input")) for name in options.inputs]
-    if not named and "input" in document.settings:
-        for item, place in placed_items(document.settings["input"], document.settings.places["input"]):
-            with document.problems.noting():
-                names, folder = as_list(document.constants.fill(item, place)), document.constants.folder_of(item, place)
-                named += [(str(name), folder, place) for name in names]
+    for value in () if options.inputs else steering.inputs:
+        with steering.problems.noting():
+            named += [(str(name), value.folder, value.place) for name in as_list(value.read())]
     paths: list[Location] = []
     for name, folder, place in named:
-        with document.problems.noting():
+        with steering.problems.noting():
             paths += expanded(name, folder, place)
     return paths
 
 
-def _setting(document: Document, key: str) -> Any:
-    place = document.settings.places[key]
-    value = document.constants.fill(document.settings[key], place)
+def _setting(key: str, value: Any, place: Place) -> Any:
     try:
         if isinstance(value, bool):
             raise place.error(f"'{key}' cannot be true or false")
@@ -91,17 +103,14 @@ def _setting(document: Document, key: str) -> Any:
     return value.expanduser() if isinstance(value, Path) else value
 
 
-def job_settings(document: Document, options: Options) -> dict[str, Any]:
+def job_settings(steering: Steering, options: Options) -> dict[str, Any]:
     """Fields of a `Plan`."""
-    settings = document.settings
-    for key in ("seed", "skip", "max_events", "shard", "log_level"):
-        if (value := getattr(options, key)) is not None:
-            settings.put(key, value, Place(f"--{key.replace('_', '-')}"))
-    values: dict[str, Any] = {"inputs": _inputs(document, options)}
+    values: dict[str, Any] = {"inputs": _inputs(steering, options)}
     for key in (*_TYPES, "log_level"):
-        if settings.get(key) is not None or (key == "histograms" and key in settings):
-            with document.problems.noting():
-                values[key] = checked_level(document, settings) if key == "log_level" else _setting(document, key)
+        with steering.problems.noting():
+            if (given := steering.settings.get(key)) and (given.read() is not None or key == "histograms"):
+                values[key] = checked_level(given) if key == "log_level" else _setting(key, given.read(), given.place)
     if "shard" in values and (values.get("skip") or "max_events" in values):
-        document.problems.append(settings.places["shard"].error("a shard cannot be combined with skip or max_events"))
+        place = steering.settings["shard"].place
+        steering.problems.append(place.error("a shard cannot be combined with skip or max_events"))
     return values

@@ -1,4 +1,4 @@
-"""A steering file with its includes merged."""
+"""A steering file with its includes merged, and the command line laid over it."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -7,12 +7,14 @@ from typing import Any
 
 from pipeline.base.errors import Problems, SteeringError, suggestion
 from pipeline.base.files import locate
-from pipeline.steering.constants import Constants
-from pipeline.steering.yaml_file import Items, Place, Section, as_section, load_yaml
+from pipeline.steering.constants import Constants, escape
+from pipeline.steering.options import Options
+from pipeline.steering.yaml_file import Items, Place, Section, as_section, load_yaml, parse_value
 
 SETTINGS = ("execute", "input", "seed", "skip", "max_events", "shard", "log_level", "histograms", "encodings")
 KEYS = ("include", "plugins", "constants", "processors", "groups", *SETTINGS)
 MAX_INCLUDES = 200
+OUTPUT_CONSTANT = "output"
 
 
 def as_list(value: Any) -> list[Any]:
@@ -37,6 +39,8 @@ class Document:
     plugins: list[tuple[Any, Place]] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)  # all that were read
     own_constants: Section = field(default_factory=Section)  # those of the top file
+    set_constants: Section = field(default_factory=Section)  # those of the command line
+    set_parameters: Section = field(default_factory=Section)  # its `Processor.parameter` values
 
     def _section(self, parent: Section, key: str) -> Section:
         value = Section() if parent.get(key) is None else parent[key]
@@ -86,12 +90,36 @@ class Document:
                 self.settings.put(key, content[key], content.places[key])
 
 
-def read_document(steering: str | Path | Mapping[str, Any], overrides: Section, problems: Problems) -> Document:
-    """`overrides` are constants from the command line. A file that cannot be read at all raises its error."""
-    document = Document(problems)
+def _assignments(options: Options, problems: Problems) -> tuple[Section, Section]:
+    """The constants and the `Processor.parameter` values of the command line."""
+    constants, parameters = Section(), Section()
+    for text in options.assignments:
+        with problems.noting():
+            (name, equals, value), place = text.partition("="), Place(f"--set {text}")
+            if not equals or not (name := name.strip()):
+                raise place.error("expected NAME=VALUE")
+            (parameters if "." in name else constants).put(name, parse_value(value, place), place)
+    for name, value in options.values.items():
+        (parameters if "." in name else constants).put(name, escape(value), Place(f"the setting {name}"))
+    if options.output is not None:
+        constants.put(OUTPUT_CONSTANT, escape(options.output), Place("--output"))
+    return constants, parameters
+
+
+def read_document(steering: str | Path | Mapping[str, Any], options: Options, problems: Problems) -> Document:
+    """A file that cannot be read at all raises its error."""
+    constants, parameters = _assignments(options, problems)
+    document = Document(problems, set_constants=constants, set_parameters=parameters)
     if isinstance(steering, Mapping):
-        document.merge(as_section(steering, Place("the pipeline")), overrides, ())
+        document.merge(as_section(steering, Place("the pipeline")), constants, ())
     else:
         document.files.append(path := locate(steering))
-        document.merge(load_yaml(path), overrides, (path.resolve(),))
+        document.merge(load_yaml(path), constants, (path.resolve(),))
+    for target, value in parameters.items():
+        name, _, key = target.rpartition(".")
+        if name in document.processors or name in document.groups:
+            (document.groups.get(name) or document.processors[name]).put(key, value, parameters.places[target])
+    for key in ("seed", "skip", "max_events", "shard", "log_level"):
+        if (value := getattr(options, key)) is not None:
+            document.settings.put(key, value, Place(f"--{key.replace('_', '-')}"))
     return document
