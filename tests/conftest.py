@@ -13,3 +13,21 @@ def shared():
     if not (folder / "data").is_dir():
         pytest.skip("the shared samples are not here")
     return folder
+
+
+def _failing_in_ci(report):
+    """CI installs all that the tests need, so a skip there would hide a check that did not run."""
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"CI allows no skip: {report.longrepr[2]}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _failing_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    return report if "podio_python" in item.fixturenames else _failing_in_ci(report)  # no registry has podio

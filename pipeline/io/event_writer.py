@@ -51,14 +51,18 @@ class EventWriter(Writer):
     a collection that is not written is removed. `EventHeader` is always written.
     """
 
-    file: Path = OutputFile("output.edm4hep.root", "The file to write; --output sets it.", constant="output")
-    collections: list[str] = Parameter(["*"], "Names of the collections to write; * and ? are wildcards.")
+    file: Path = OutputFile("output.edm4hep.root", "The events go into this file; --output sets it.", constant="output")
+    collections: list[str] = Parameter(["*"], "The collections of these names are written; * and ? are wildcards.")
     rules: list[Annotated[str, AfterValidator(checked_rule)]] = Parameter(
-        [], "Such as 'drop *', 'keep PFOs' or 'drop type MCParticle'. The last rule that matches decides."
+        [], "Of these rules, such as 'drop *', 'keep PFOs' or 'drop type MCParticle', the last that matches decides."
     )
-    full_subsets: list[str] = Parameter([], "Subsets to write as copies of their objects, which need no owner.")
-    events_per_file: int | None = Parameter(None, "Split the output into NAME_000, NAME_001 and so on.", ge=1)
-    compression: int = Parameter(1, "The zstd level; 0 does not compress.", ge=0, le=19)
+    full_subsets: list[str] = Parameter(
+        [], "These subsets are written as copies of their objects, which need no owner."
+    )
+    events_per_file: int | None = Parameter(
+        None, "The output is split after this many events, into NAME_000, NAME_001 and so on.", ge=1
+    )
+    compression: int = Parameter(1, "The file is compressed at this zstd level; 0 does not compress.", ge=0, le=19)
 
     def init(self) -> None:
         self._file: PodioFile | None = None

@@ -149,9 +149,11 @@ class Processor:
 class Generator(Processor):
     """The first processor of a job without input. It fills batches of events that have only an `EventHeader`."""
 
-    events: int = Parameter(100, "How many to make, unless --max-events says otherwise.", ge=0, constant="events")
-    run: int = Parameter(0, "Their run number.", ge=0, lt=2**31)
-    batch_size: int = Parameter(25, "Events that a worker makes at a time.", ge=1, le=100_000)
+    events: int = Parameter(
+        100, "This many events are made, unless --max-events says otherwise.", ge=0, constant="events"
+    )
+    run: int = Parameter(0, "The events get this run number.", ge=0, lt=2**31)
+    batch_size: int = Parameter(25, "A worker makes this many events at a time.", ge=1, le=100_000)
 
     def run_parameters(self) -> Parameters:
         """What is stored with the run, as lists by name."""

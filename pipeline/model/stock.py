@@ -29,8 +29,8 @@ class _Selector(Processor):
 class EventSelector(_Selector):
     """Picks events by their run and event numbers."""
 
-    events: list[tuple[int, int]] = Parameter([], "Pairs of [run, event].")
-    runs: list[int] = Parameter([], "Runs whose events are all picked.")
+    events: list[tuple[int, int]] = Parameter([], "The events with these pairs of [run, event] are picked.")
+    runs: list[int] = Parameter([], "All events of these runs are picked.")
 
     def inputs(self) -> list[Port]:
         return [Port(HEADER, HEADER)]
@@ -48,9 +48,9 @@ class EventSelector(_Selector):
 class CountFilter(_Selector):
     """Picks events by the number of objects in some collections."""
 
-    collections: list[str] = Input("any", help="The collections whose objects are counted together.")
-    min_count: int = Parameter(1, "The fewest objects.", ge=0)
-    max_count: int | None = Parameter(None, "The most objects; null is no limit.", ge=0)
+    collections: list[str] = Input("any", help="The objects of these collections are counted together.")
+    min_count: int = Parameter(1, "An event needs at least this many objects.", ge=0)
+    max_count: int | None = Parameter(None, "An event may have at most this many objects; null is no limit.", ge=0)
 
     def select(self, batch: Batch) -> np.ndarray:
         counts = sum((batch.stored(name).counts for name in self.collections), np.zeros(len(batch), int))
@@ -60,7 +60,9 @@ class CountFilter(_Selector):
 class PatchCollections(Processor):
     """Adds collections that an input lacks, as empty ones."""
 
-    collections: dict[str, str] = Parameter(help="The type of each, by its name.")
+    collections: dict[str, str] = Parameter(
+        help="These collections, given as {name: type}, are added where they are missing."
+    )
 
     def outputs(self) -> list[Port]:
         return [Port(name, kind, optional=True) for name, kind in self.collections.items()]
@@ -73,7 +75,7 @@ class PatchCollections(Processor):
 class Rename(Processor):
     """Gives collections other names for the rest of the chain. Relations and cell encodings follow."""
 
-    collections: dict[str, str] = Parameter(help="The new name of each, by its old one.")
+    collections: dict[str, str] = Parameter(help="These collections, given as {old: new}, get new names.")
 
     def renames(self) -> Mapping[str, str]:
         return self.collections

@@ -199,7 +199,7 @@ def _mapping(text: bytes, path: Path) -> Section:
     if text.startswith(b"root\0"):
         raise SteeringError(f"{path} is a ROOT file; `makaira dump FILE --steering` prints the steering that made it")
     if text.lstrip().startswith((b"<?xml", b"<marlin")):
-        raise SteeringError(f"{path} is XML; steering files are YAML, and docs/marlin.md shows how to translate")
+        raise SteeringError(f"{path} is XML; steering files are YAML, and docs/manual/marlin.md shows how to translate")
     if len(text) > MAX_BYTES:
         raise SteeringError(f"{path} is larger than {MAX_BYTES // 1_000_000} MB, the limit for a YAML file")
     content = _load(text, Place(str(path), path.parent))

@@ -39,8 +39,8 @@ class MethodComparison(Study, CalibratedProcessor):
     It writes what `Performance` does, and the hit counts of single hadrons against energy and angle.
     """
 
-    real: str | None = Input("Cluster", "Showers", "The clusters of the real particle flow.")
-    perfect: str | None = Input("Cluster", None, "The clusters of the perfect particle flow, from PerfectClusterer.")
+    real: str | None = Input("Cluster", "Showers", "These clusters come from the real particle flow.")
+    perfect: str | None = Input("Cluster", None, "These clusters come from a PerfectClusterer.")
     methods: dict[str, Variant] = Parameter(
         ...,
         "The curves by name, each with any of calibration, method, model, correction, wheel_gaps, leakage and "

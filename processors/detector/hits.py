@@ -58,7 +58,7 @@ class HitProcessor(DetectorProcessor):
     """A processor that reads the digitised hits of the detector's calorimeters."""
 
     calorimeters: list[CalorimeterName] | None = Parameter(
-        None, "The calorimeters whose hits are used; null is all of them.", min_length=1, constant="calorimeters"
+        None, "The hits of these calorimeters are used; null is all of them.", min_length=1, constant="calorimeters"
     )
 
     @cached_property

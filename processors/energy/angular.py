@@ -107,10 +107,12 @@ class AngularCorrection(CalibratedProcessor):
     (1/cos α)^p, and more if it lies near a gap between wheels or near the back. `none` only counts.
     """
 
-    input: str = Input("Cluster", "Showers", "The clusters whose hits are counted.")
-    output: str = Output("Cluster", "CorrectedShowers", "The input's clusters, with shape parameters N1, N2 and N3.")
+    input: str = Input("Cluster", "Showers", "The hits of these clusters are counted.")
+    output: str = Output(
+        "Cluster", "CorrectedShowers", "This gets the input's clusters, with shape parameters N1, N2 and N3."
+    )
     method: CorrectionMethod | None = Parameter(
-        None, "The correction of the counts; null is the one that the calibration was made with."
+        None, "The counts get this correction; null is the one that the calibration was made with."
     )
     wheel_gaps: bool = Parameter(True, "With `power`, make up for the dead planes between the barrel's wheels.")
     leakage: bool = Parameter(True, "With `power`, make up for what leaves through the back.")

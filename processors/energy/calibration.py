@@ -78,7 +78,7 @@ def calibrated_content(processor: HitProcessor, batch: Batch | None = None) -> R
 
 class CalibratedProcessor(FittedProcessor):
     calibration: Path = DataFile(
-        "calibrations", "ild", "The calibration file, with the fitted constants.", constant="calibration"
+        "calibrations", "ild", "The fitted constants come from this calibration file.", constant="calibration"
     )
 
     _accepted: object = None  # the digitisers and the correction that last passed the check

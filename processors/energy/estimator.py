@@ -43,10 +43,12 @@ class EnergyEstimator(CalibratedProcessor, ModelProcessor):
     `network` runs `model` on each cluster of a test-beam stack, and needs no calibration.
     """
 
-    input: str = Input("Cluster", "CorrectedShowers", "The clusters whose energies are estimated.")
-    output: str = Output("Cluster", "Clusters", "The input's clusters, with their energies in all and by calorimeter.")
+    input: str = Input("Cluster", "CorrectedShowers", "The energies of these clusters are estimated.")
+    output: str = Output(
+        "Cluster", "Clusters", "This gets the input's clusters, with their energies in all and by calorimeter."
+    )
     method: EstimatorMethod | None = Parameter(
-        None, "The method for hadrons in a semi-digital HCAL; null is the one that the calibration names."
+        None, "Hadrons in a semi-digital HCAL are measured by this method; null is the calibration's own."
     )
 
     def init(self) -> None:

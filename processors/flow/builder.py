@@ -21,11 +21,13 @@ class PFOBuilder(Processor):
     charged: str | None = Input(
         "ReconstructedParticle",
         "ChargedParticles",
-        "The charged particles; null if there are no tracks.",
+        "These particles have tracks; null means that there are none.",
         constant="charged",
     )
-    clusters: str = Input("Cluster", "Clusters", "The clusters, with their energies.")
-    pfos: str = Output("ReconstructedParticle", "PFOs", "Each event's PFOs with tracks, then those without.")
+    clusters: str = Input("Cluster", "Clusters", "These clusters, with their energies, are the particles' showers.")
+    pfos: str = Output(
+        "ReconstructedParticle", "PFOs", "This gets each event's PFOs with tracks, and then those without."
+    )
     min_photon_energy: float = Parameter(0.05, "Softer photons are dropped.", unit="GeV", ge=0)
     min_hadron_energy: float = Parameter(0.15, "Softer neutral hadrons are dropped.", unit="GeV", ge=0)
     radiation_angle: float = Parameter(

@@ -32,10 +32,15 @@ class LeptonIdentifier(HitProcessor):
     """
 
     charged: str = Input(
-        "ReconstructedParticle", "ChargedParticles", "The particles, from a TrackSelector.", constant="charged"
+        "ReconstructedParticle",
+        "ChargedParticles",
+        "These particles from a TrackSelector are named.",
+        constant="charged",
     )
-    clusters: str = Input("Cluster", "Showers", "Their clusters.")
-    output: str = Output("ReconstructedParticle", "IdentifiedParticles", "The same particles, in the same order.")
+    clusters: str = Input("Cluster", "Showers", "These clusters are the particles' showers.")
+    output: str = Output(
+        "ReconstructedParticle", "IdentifiedParticles", "This gets the named particles, in the order of the input."
+    )
     min_chance: float | None = Parameter(
         0.5, "A particle is a lepton from this chance on; null uses the cuts on any clusters.", gt=0, le=1
     )

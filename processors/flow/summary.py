@@ -18,8 +18,10 @@ def kinds_of(pdg: np.ndarray, charge: np.ndarray) -> np.ndarray:
 class PFOSummary(Accumulator):
     """Reports the mean number and energy of PFOs per event, by kind, and the spread of their summed energy."""
 
-    pfos: str = Input("ReconstructedParticle", "PFOs", "The PFOs.")
-    failed: str | None = Input("Track", None, "The tracks that were left out as failed fits.", optional=True)
+    pfos: str = Input("ReconstructedParticle", "PFOs", "These PFOs are summed up.")
+    failed: str | None = Input(
+        "Track", None, "These tracks, which were left out as failed fits, are counted.", optional=True
+    )
 
     def collect(self, batch: Batch) -> dict[str, Any]:
         pfos = batch.collection(self.pfos)

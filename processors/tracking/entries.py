@@ -94,12 +94,14 @@ class FlowProcessor(HitProcessor):
     charged: str | None = Input(
         "ReconstructedParticle",
         "ChargedParticles",
-        "From TrackSelector; null if there are no tracks.",
+        "These particles come from a TrackSelector; null means that there are no tracks.",
         constant="charged",
     )
-    tracks: str = Input("Track", "Tracks", "The tracks that they were made from.", constant="tracks")
+    tracks: str = Input(
+        "Track", "Tracks", "The TrackSelector's particles were made from these tracks.", constant="tracks"
+    )
 
-    trail_width: float = Parameter(1.4, "Radius of a track's trail of hits, in cell sizes.", gt=0)
+    trail_width: float = Parameter(1.4, "A track's trail of hits has this radius, in cell sizes.", gt=0)
     trail_gap: float = Parameter(130.0, "A trail ends at a stretch this long without hits.", unit="mm", gt=0)
 
     def inputs(self) -> list[Port]:

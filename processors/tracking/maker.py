@@ -46,18 +46,18 @@ class TrackMaker(DetectorProcessor):
     calorimeter's face, each with its covariance, and no species or parentage.
     """
 
-    particles: str = Input("MCParticle", "MCParticles", "The simulated particles.")
-    tracks: str = Output("Track", "Tracks", "The tracks.")
-    links: str = Output("TrackMCParticleLink", "TrackMCLinks", "Each track's particle.")
-    min_pt: float = Parameter(0.1, "Slower particles get no track.", unit="GeV", gt=0)
+    particles: str = Input("MCParticle", "MCParticles", "The tracks are made for these simulated particles.")
+    tracks: str = Output("Track", "Tracks", "This gets the tracks.")
+    links: str = Output("TrackMCParticleLink", "TrackMCLinks", "This gets a link from each track to its particle.")
+    min_pt: float = Parameter(0.1, "A particle with less transverse momentum gets no track.", unit="GeV", gt=0)
     min_silicon_hits: int = Parameter(4, "This many silicon hits are enough for a track.", ge=1)
     min_gas_hits: int = Parameter(15, "This many hits in the gaseous tracker are enough for a track.", ge=1)
     max_impact: float = Parameter(500.0, "A track with a larger D0 or Z0 is not found.", unit="mm", gt=0)
     silicon_resolution: tuple[PositiveFloat, PositiveFloat] = Parameter(
-        (0.005, 0.02), "The errors of a silicon hit, across the track and along z.", unit="mm"
+        (0.005, 0.02), "A silicon hit has these errors, across the track and along z.", unit="mm"
     )
     gas_resolution: tuple[PositiveFloat, PositiveFloat] = Parameter(
-        (0.1, 1.0), "The errors of a hit in the gas, across the track and along z.", unit="mm"
+        (0.1, 1.0), "A hit in the gas has these errors, across the track and along z.", unit="mm"
     )
     resolution: float = Parameter(2e-5, "σ(1/pT) is at least this, however good the hits.", unit="1/GeV", ge=0)
     scattering: float = Parameter(

@@ -24,26 +24,28 @@ class TrackSelector(HitProcessor):
     tracks of a converted photon, a K0S or a Lambda make one neutral particle.
     """
 
-    tracks: str = Input("Track", "Tracks", "The tracks.", constant="tracks")
+    tracks: str = Input("Track", "Tracks", "These tracks are judged.", constant="tracks")
     particles: str = Output(
-        "ReconstructedParticle", "ChargedParticles", "The particles that have tracks, still without clusters."
+        "ReconstructedParticle", "ChargedParticles", "This gets the particles that have tracks, still without clusters."
     )
-    failed: str | None = Output("Track", None, "The tracks that are left out as failed fits.", subset=True)
+    failed: str | None = Output("Track", None, "This gets the tracks that are left out as failed fits.", subset=True)
 
     max_momentum: float | None = Parameter(None, "A harder track is taken for a failed fit.", unit="GeV", gt=0)
     max_error: float = Parameter(
         0.1, "A track yields to its shower if σ(p) / p is above this and `shower_error` / √p, in quadrature.", gt=0
     )
-    shower_error: float = Parameter(0.3, "The part of that limit which falls with √p.", unit="√GeV", ge=0)
+    shower_error: float = Parameter(0.3, "The limit on σ(p) / p has a term of this over √p.", unit="√GeV", ge=0)
     max_muon_error: float = Parameter(0.5, "A muon has no shower to yield to, so its σ(p) / p may be this large.", gt=0)
     muon_hits: int = Parameter(4, "A track with this many hits of the muon system in its cone may be a muon.", ge=1)
     sure_error: float = Parameter(0.02, "A track with a larger σ(p) / p needs a shower of about its energy.", gt=0)
     sure_chi2: float = Parameter(4.0, "A track with a larger χ² / ndf needs a shower of about its energy.", gt=0)
-    min_shower: float = Parameter(0.35, "The least share of its momentum that such a shower must hold.", ge=0)
+    min_shower: float = Parameter(
+        0.35, "A shower that confirms a track holds at least this share of its momentum.", ge=0
+    )
     min_trail: int = Parameter(5, "Any track that reaches the calorimeter needs this many hits in its cone.", ge=0)
     shower_momentum: float = Parameter(4.0, "A softer track needs no hits in its cone.", unit="GeV", ge=0)
-    cone_radius: float = Parameter(150.0, "The radius of a track's cone at the calorimeter's face.", unit="mm", gt=0)
-    cone_opening: float = Parameter(0.25, "The cone's radius grows by this share of the depth.", ge=0)
+    cone_radius: float = Parameter(150.0, "A track's cone has this radius at the calorimeter's face.", unit="mm", gt=0)
+    cone_opening: float = Parameter(0.25, "A track's cone widens by this share of the depth.", ge=0)
 
     clone_miss: float = Parameter(1.5, "A clone starts and ends this near another track's helix.", unit="mm", ge=0)
     clone_angle: float = Parameter(0.004, "A clone runs within this angle of the other track.", unit="rad", ge=0)
@@ -52,15 +54,19 @@ class TrackSelector(HitProcessor):
     max_first_hit: float = Parameter(
         100.0, "A track whose first hit is farther from the IP may be a secondary.", unit="mm", gt=0
     )
-    max_gap: float = Parameter(450.0, "The longest stretch without hits next to a vertex.", unit="mm", gt=0)
-    max_miss: float = Parameter(10.0, "The largest distance between two tracks of one vertex.", unit="mm", gt=0)
+    max_gap: float = Parameter(450.0, "Next to a vertex, a track may lack hits over this length.", unit="mm", gt=0)
+    max_miss: float = Parameter(10.0, "Two tracks of one vertex pass within this distance.", unit="mm", gt=0)
     stray_impact: float = Parameter(60.0, "A lone track that misses the beam line by more may be a stray.", unit="mm")
     stray_momentum: float = Parameter(
-        0.8, "Such a track is a stray, and is left out, if it is softer.", unit="GeV", ge=0
+        0.8, "A lone track far from the beam line is left out as a stray if it is softer.", unit="GeV", ge=0
     )
-    conversion_mass: float = Parameter(0.03, "A lighter pair is a converted photon.", unit="GeV", ge=0)
-    kaon_window: float = Parameter(0.015, "A pair this near the K0S's mass is one.", unit="GeV", ge=0)
-    lambda_window: float = Parameter(0.006, "A pair this near the Lambda's mass is one.", unit="GeV", ge=0)
+    conversion_mass: float = Parameter(
+        0.03, "A pair of tracks with a smaller mass is a converted photon.", unit="GeV", ge=0
+    )
+    kaon_window: float = Parameter(0.015, "A pair of tracks this near the K0S's mass is a K0S.", unit="GeV", ge=0)
+    lambda_window: float = Parameter(
+        0.006, "A pair of tracks this near the Lambda's mass is a Lambda.", unit="GeV", ge=0
+    )
     min_flight: float = Parameter(10.0, "A pair's vertex lies at least this far from the IP.", unit="mm", ge=0)
     max_pointing: float = Parameter(0.15, "A pair flies away from the IP within this angle.", unit="rad", gt=0)
 

@@ -57,9 +57,13 @@ def link_targets(batch: Batch, links: str, sources: list[str], target: str) -> n
 class TruthProcessor(FlowProcessor):
     """A processor that knows whose each hit and each track is."""
 
-    particles: str = Input("MCParticle", "MCParticles", "The simulated particles.")
-    hit_links: str = Input("CaloHitMCParticleLink", "HitMCLinks", "From HitTruthLinker.")
-    track_links: str = Input("TrackMCParticleLink", "TrackMCLinks", "Each track's particle.", constant="track_links")
+    particles: str = Input("MCParticle", "MCParticles", "These simulated particles are the truth.")
+    hit_links: str = Input(
+        "CaloHitMCParticleLink", "HitMCLinks", "These links from a HitTruthLinker give each hit's particle."
+    )
+    track_links: str = Input(
+        "TrackMCParticleLink", "TrackMCLinks", "These links give each track's particle.", constant="track_links"
+    )
 
     def inputs(self) -> list[Port]:
         return [port for port in super().inputs() if self.charged or port.name != self.track_links]

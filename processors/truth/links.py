@@ -31,8 +31,8 @@ def _main_contributors(
 class HitTruthLinker(HitProcessor):
     """Links each digitised hit to the particle that left most energy in its simulated hit."""
 
-    particles: str = Input("MCParticle", "MCParticles", "The simulated particles.")
-    links: str = Output("CaloHitMCParticleLink", "HitMCLinks", "A link for each hit.")
+    particles: str = Input("MCParticle", "MCParticles", "The hits are linked to these simulated particles.")
+    links: str = Output("CaloHitMCParticleLink", "HitMCLinks", "This gets a link from each hit to its particle.")
 
     def inputs(self) -> list[Port]:
         links = [Port(simulated.links_name(source.name), "CaloHitSimCaloHitLink") for source in self.sources]
@@ -66,9 +66,9 @@ class PFOTruthLinker(TruthProcessor):
     A charged PFO has one link, to its first track's particle. A neutral one has a link to each shower in its hits.
     """
 
-    pfos: str = Input("ReconstructedParticle", "PFOs", "The PFOs.")
-    clusters: str = Input("Cluster", "Clusters", "Their clusters.")
-    links: str = Output("RecoMCParticleLink", "PFOMCLinks", "The links.")
+    pfos: str = Input("ReconstructedParticle", "PFOs", "These PFOs are linked to particles.")
+    clusters: str = Input("Cluster", "Clusters", "The PFOs were made from these clusters.")
+    links: str = Output("RecoMCParticleLink", "PFOMCLinks", "This gets the links from PFOs to particles.")
 
     def process(self, batch: Batch) -> dict[str, Collection]:
         pfos, count = batch.collection(self.pfos), len(batch.collection(self.particles)) + 1

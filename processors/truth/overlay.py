@@ -22,13 +22,23 @@ class Overlay(HitProcessor):
     TrackMCLinks and HitMCLinks; the mixture takes over these names and those of the hits.
     """
 
-    file: Path = DataFile("data", help="Digitised events to choose from. They are held in memory.", constant="overlay")
-    prefix: str = Parameter("Single", "Put before the names of the first event's own collections.", min_length=1)
-    distance: float = Parameter(100.0, "Wanted distance of the two first particles at the face.", unit="mm", ge=0)
-    tolerance: float = Parameter(20.0, "Any event this near it may be drawn; if none is, the nearest.", unit="mm", ge=0)
-    energy: tuple[float, float] = Parameter((0, 1e9), "Range of the added first particle's energy.", unit="GeV")
+    file: Path = DataFile(
+        "data", help="The added events are drawn from this digitised file, which is held in memory.", constant="overlay"
+    )
+    prefix: str = Parameter(
+        "Single", "This is put before the names of the first event's own collections.", min_length=1
+    )
+    distance: float = Parameter(
+        100.0, "The two events' first particles should be this far apart at the face.", unit="mm", ge=0
+    )
+    tolerance: float = Parameter(
+        20.0, "Any event this near the distance may be drawn, or else the nearest.", unit="mm", ge=0
+    )
+    energy: tuple[float, float] = Parameter(
+        (0, 1e9), "The added event's first particle has an energy in this range.", unit="GeV"
+    )
     thin: bool = Parameter(False, "Keep a random share of one event's primaries, and the other share of the other's.")
-    distances: str = Output("float", "OverlayDistance", "The distance that each event got.")
+    distances: str = Output("float", "OverlayDistance", "This gets the distance that each event was given.")
 
     @property
     def _mixed(self) -> list[Port]:

@@ -12,7 +12,7 @@ from processors.truth.ancestry import ELECTROMAGNETIC, TruthProcessor
 class PerfectClusterer(TruthProcessor):
     """Makes a cluster of each true shower. The hits of a tracked particle's descendants count as its own."""
 
-    clusters: str = Output("Cluster", "Showers", "The clusters.")
+    clusters: str = Output("Cluster", "Showers", "This gets a cluster for each true shower.")
 
     def process(self, batch: Batch) -> dict[str, Collection]:
         if (unlinked := self.entry_particles(batch) < 0).any():  # its hits would count again, as a neutral particle

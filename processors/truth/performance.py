@@ -26,10 +26,10 @@ class FlowPerformance(TruthProcessor, Accumulator):
     perfect particle flow. The three sum to the whole difference in each event, but are correlated.
     """
 
-    pfos: str = Input("ReconstructedParticle", "PFOs", "The PFOs to judge.")
-    clusters: str = Input("Cluster", "Clusters", "Their clusters.")
-    perfect_pfos: str = Input("ReconstructedParticle", "PerfectPFOs", "Those of perfect particle flow.")
-    perfect_clusters: str = Input("Cluster", "PerfectClusters", "Their clusters.")
+    pfos: str = Input("ReconstructedParticle", "PFOs", "These PFOs are judged.")
+    clusters: str = Input("Cluster", "Clusters", "The judged PFOs were made from these clusters.")
+    perfect_pfos: str = Input("ReconstructedParticle", "PerfectPFOs", "These PFOs come from perfect particle flow.")
+    perfect_clusters: str = Input("Cluster", "PerfectClusters", "The perfect PFOs were made from these clusters.")
 
     def _neutral_energies(self, batch: Batch, pfos: str, clusters: str) -> np.ndarray:
         """The part of a neutral PFO's energy that each hit stands for."""

@@ -12,25 +12,65 @@ import uproot
 
 from pipeline.base.files import shipped_folder
 
+PAGES = ["steering", "plugins", "files", *(f"manual/{name}" for name in ("reconstruct", "processor", "marlin"))]
 
-@pytest.mark.parametrize("page", ["docs/steering.md", "docs/plugins.md", "docs/files.md", "examples/README.md"])
-def test_the_code_in_the_docs(makaira, checkout, page):
-    """A YAML block is saved under the name in its first line. `console` blocks need what is not here."""
+
+@pytest.fixture
+def follow(makaira, checkout):
+    """Does what a page says. A block that starts with a name is saved; `console` blocks need what is not here."""
+
+    def page(name):
+        blocks = re.findall(r"^```(\w*)\n(.*?)^```", (checkout / f"docs/{name}.md").read_text("utf-8"), re.M | re.S)
+        namespace, printed = {"__name__": "__main__"}, []
+        for language, code in blocks:
+            if file := re.match(r"# (\w+\.(yaml|py))\n", code):
+                Path(file[1]).write_text(code, encoding="utf-8")
+            elif language == "python":
+                exec(compile(code, name, "exec"), namespace)
+            for line in code.splitlines() if language == "sh" else ():
+                command, _, target = line.partition(" > ")
+                printed.append(makaira(*shlex.split(command.removeprefix("makaira "))).out)
+                if target:
+                    Path(target).write_text(printed[-1], encoding="utf-8")
+        assert printed or len(namespace) > 1, "the page has nothing to run"
+
     Path("events.edm4hep.root").symlink_to(shipped_folder() / "data/example.edm4hep.root")
-    Path("examples").symlink_to(checkout / "examples")
-    blocks = re.findall(r"^```(yaml|sh|python)\n(.*?)^```", (checkout / page).read_text("utf-8"), re.M | re.S)
-    assert len(blocks) >= 3
-    namespace = {"__name__": "__main__"}
-    for language, code in blocks:
-        if language == "python":
-            exec(compile(code, page, "exec"), namespace)
-        elif language == "yaml":
-            Path(code.partition("\n")[0].removeprefix("# ")).write_text(code, encoding="utf-8")
-        for line in code.splitlines() if language == "sh" else ():
-            command, _, target = line.partition(" > ")
-            out = makaira(*shlex.split(command.removeprefix("makaira "))).out
-            if target:
-                Path(target).write_text(out, encoding="utf-8")
+    return page
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_the_code_in_the_docs(follow, page):
+    follow(page)
+
+
+def test_the_manual_on_detectors(follow):
+    shutil.copy(shipped_folder() / "detectors/ILD_l2_v02.yaml", "my-detector.yaml")
+    follow("manual/detector")
+
+
+def test_the_manual_on_calibrations_and_productions(follow, makaira, shared):
+    samples = {name: shared / f"data/ild/k0l_{name}.edm4hep.root" for name in ("calibration", "barrel", "20gev")}
+    makaira("merge", samples["calibration"], samples["barrel"], "--output", "kaons.edm4hep.root")
+    Path("other-kaons.edm4hep.root").symlink_to(samples["20gev"])
+    Path("sim").mkdir()
+    Path("sim/other-kaons.edm4hep.root").symlink_to(samples["barrel"])
+    shutil.copy("events.edm4hep.root", "sim")
+    follow("manual/calibrate")
+    follow("manual/production")
+
+
+def test_every_link_in_the_docs_leads_somewhere(checkout):
+    def anchors(page):
+        titles = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.M)
+        return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
+
+    pages = [page for folder in ("docs", "examples", "recipes") for page in (checkout / folder).rglob("*.md")]
+    for page in [*pages, *checkout.glob("*.md")]:
+        for link in re.findall(r"\]\((?!https://)([^)\s]+)\)", page.read_text("utf-8")):
+            name, _, anchor = link.partition("#")
+            target = page.parent / name if name else page
+            assert target.exists(), (page.name, link)
+            assert not anchor or anchor in anchors(target), (page.name, link)
 
 
 def test_the_one_file_example(makaira, checkout, read):
@@ -61,7 +101,7 @@ def test_the_example_package_installs_and_is_found(makaira, checkout, write, rea
 
 def test_every_row_of_the_marlin_table_names_a_test(checkout):
     tests = "".join(path.read_text("utf-8") for path in Path(__file__).parent.glob("test_*.py"))
-    page = (checkout / "docs/marlin.md").read_text("utf-8").partition("## What has no counterpart")[0]
+    page = (checkout / "docs/manual/marlin.md").read_text("utf-8").partition("## What has no counterpart")[0]
     rows = [row for row in page.splitlines() if row.startswith("| ") and not row.startswith("| Marlin")]
     assert len(rows) > 30
     for row in rows:

@@ -242,7 +242,7 @@ def test_the_api_in_a_folder_with_processors_of_its_own(write, save):
     """Its module `flow` has the name of one of ours, which an editable install would otherwise find all the same."""
     for name, energy in (("a.root", 2), ("b.root", 4)):
         save(name, make_events({"PFOs": "ReconstructedParticle"}, [{"PFOs": [{"energy": energy, "PDG": 22}]}]))
-    write("processors/__init__.py", ""), write("processors.common.particles.py", "PHOTON = 'mine'")
+    write("processors/__init__.py", ""), write("processors/common.py", "PHOTON = 'mine'")
     write("processors/flow.py", "from pipeline import Processor\nclass Mine(Processor): pass")
     write("plugin.py", "from processors.flow.summary import PFOSummary\nclass Derived(PFOSummary): pass")
     script = """
@@ -250,7 +250,7 @@ def test_the_api_in_a_folder_with_processors_of_its_own(write, save):
         from processors.flow import Mine
         pipeline = Pipeline(plugins="plugin.py").add("PFOSummary").add("Derived").add(Mine)
         results = pipeline.run(["a.root", "b.root"], jobs=2).report.results
-        from processors.common.particles import PHOTON
+        from processors.common import PHOTON
         print(PHOTON, *(each["photons: GeV per event"] for each in results.values()))
     """
     write("script.py", script)

@@ -106,7 +106,7 @@ def test_empty_events_and_empty_files_are_ordinary(steering, count, tmp_path):
         {"Photons.if": False, "Clustering.photons": None},
         {"Reclustering.if": False, "Clustering.clusters": "Showers"},
         {"Leptons.if": False, "Particles.charged": "ChargedParticles"},
-        {"Angles.if": False, "Energy.input": "Showers"},
+        {"Angles.if": False, "Energy.input": "Showers", "miscalibrated": True},
         {"time_resolution": 0.1},
     ],
 )

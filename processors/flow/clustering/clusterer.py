@@ -39,35 +39,51 @@ class Clusterer(FlowProcessor):
     It then matches tracks and merges nearby fragments into clusters. `Reclusterer` does that better.
     """
 
-    photons: str | None = Input("Cluster", None, "The PhotonFinder's photons; each is one fragment.")
-    fragments: str | None = Output("Cluster", None, "Pieces of trees, each most likely of one particle.")
-    clusters: str | None = Output("Cluster", "Showers", "The merged clusters.")
+    photons: str | None = Input("Cluster", None, "Each of these photons from a PhotonFinder becomes one fragment.")
+    fragments: str | None = Output(
+        "Cluster", None, "This gets the pieces of showers, each most likely of one particle."
+    )
+    clusters: str | None = Output(
+        "Cluster", "Showers", "This gets the clusters that fixed rules merge from the fragments."
+    )
     reach: Lengths = Parameter(
-        {}, "The longest connector, as {hcal: 100}; other calorimeters' follow from their cells.", unit="mm"
+        {},
+        "Connectors are at most this long, as in {hcal: 100}; other calorimeters' follow from their cells.",
+        unit="mm",
     )
     weak_connector: float = Parameter(0.8, "Trees are cut at connectors longer than this share of the reach.", gt=0)
-    length_power: int = Parameter(2, "Cleaning keeps the least (1.05 − cos) × length² to this power.", ge=1, le=10)
+    length_power: int = Parameter(
+        2, "A hit keeps the connector with the least (1.05 − cos) × length² to this power.", ge=1, le=10
+    )
     min_hits: int = Parameter(4, "The hits of a smaller fragment are free.", ge=1)
     max_hits: int = Parameter(40, "A branch of this many hits is cut off as a fragment.", ge=2)
     recovery: float = Parameter(1.5, "A free hit joins a fragment within this many reaches.", gt=0)
     haze: float = Parameter(14.0, "Hits that stay free are grouped in cubes of this many reaches.", gt=0)
     time_resolution: float | None = Parameter(
         None,
-        "The time resolution of the HCAL's hits, for causal connectors; null ignores times.",
+        "Connectors must be causal within this resolution of the HCAL's times; null ignores times.",
         unit="ns",
         ge=0,
         constant="time_resolution",
     )
     merge_gap: Lengths = Parameter(
-        {}, "The widest gap in a cluster, as {hcal: 250}; other calorimeters' follow from their reach.", unit="mm"
+        {},
+        "A cluster may have gaps this wide, as in {hcal: 250}; other calorimeters' follow from their reach.",
+        unit="mm",
     )
-    stochastic_term: float = Parameter(0.6, "A shower's σ(E) / √E, for χ against its track.", unit="√GeV", gt=0)
+    stochastic_term: float = Parameter(
+        0.6, "A shower is compared with its track, as χ, by this σ(E) / √E.", unit="√GeV", gt=0
+    )
     max_chi: float = Parameter(1.5, "A charged cluster grows only up to this χ.")
-    small_fragment: float = Parameter(1.0, "Smaller fragments merge over three times the gap.", unit="GeV", ge=0)
+    small_fragment: float = Parameter(
+        1.0, "A fragment with fewer hits than this merges over three times the gap.", unit="GeV", ge=0
+    )
     track_cone: float = Parameter(
         550.0, "Clusters this near a track's line join it if they lower its χ².", unit="mm", gt=0
     )
-    photon_ecal_share: float = Parameter(0.95, "A neutral cluster with more in the ECAL is a photon.", gt=0, le=1)
+    photon_ecal_share: float = Parameter(
+        0.95, "A neutral cluster with a larger share of its energy in the ECAL is a photon.", gt=0, le=1
+    )
 
     def init(self) -> None:
         cells = dict(zip(CALORIMETERS, self.geometry.cell_sizes, strict=True))

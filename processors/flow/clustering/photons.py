@@ -143,17 +143,25 @@ class PhotonFinder(FlowProcessor):
     Lengths across a photon are measured 2 m from the interaction point.
     """
 
-    photons: str = Output("Cluster", "PhotonCandidates", "The photons.")
-    seed_energy: float = Parameter(0.03, "A peak is sought around each hit above this.", unit="GeV", gt=0)
-    core: float = Parameter(9.5, "Radius of a peak's core, and least distance between two.", unit="mm", ge=0.1)
-    halo: float = Parameter(32.0, "A photon takes hits within this radius at most,", unit="mm", ge=1)
-    tail_floor: float = Parameter(0.02, "and only where its tail is above this.", unit="GeV", ge=0)
+    photons: str = Output("Cluster", "PhotonCandidates", "This gets a cluster for each photon.")
+    seed_energy: float = Parameter(0.03, "A peak is sought around each hit above this energy.", unit="GeV", gt=0)
+    core: float = Parameter(
+        9.5, "A peak's core has this radius, and two peaks are at least this far apart.", unit="mm", ge=0.1
+    )
+    halo: float = Parameter(32.0, "A photon takes hits within this radius at most.", unit="mm", ge=1)
+    tail_floor: float = Parameter(
+        0.02, "A photon takes a hit only where its tail is higher than this.", unit="GeV", ge=0
+    )
     trail_energy: float = Parameter(0.08, "Weaker hits on a track's trail stay with the track.", unit="GeV", ge=0)
-    min_energy: float = Parameter(0.15, "Least energy in the core.", unit="GeV", gt=0)
-    min_hits: int = Parameter(6, "Least number of hits in the core.", ge=1)
-    max_start: float = Parameter(70.0, "The core must start within this depth.", unit="mm", gt=0)
-    min_contrast: float = Parameter(2.0, "Least ratio of the core's energy to that of the ring around it.", ge=0)
-    max_track_share: float = Parameter(0.3, "The share of the early core hits on a trail must be less.", gt=0, le=1)
+    min_energy: float = Parameter(0.15, "A photon's core has at least this energy.", unit="GeV", gt=0)
+    min_hits: int = Parameter(6, "A photon's core has at least this many hits.", ge=1)
+    max_start: float = Parameter(70.0, "A photon's core starts within this depth.", unit="mm", gt=0)
+    min_contrast: float = Parameter(
+        2.0, "A photon's core has at least this times the energy of the ring around it.", ge=0
+    )
+    max_track_share: float = Parameter(
+        0.3, "Less than this share of a photon's early core hits lie on a track's trail.", gt=0, le=1
+    )
 
     def process(self, batch: Batch) -> dict[str, Collection]:
         hits, cuts = self.hits(batch), Cuts(*(getattr(self, name) for name in Cuts._fields))

@@ -62,7 +62,7 @@ class Measured(NamedTuple):
 
 
 class GraphProcessor(FlowProcessor):
-    fragments: str = Input("Cluster", "Fragments", "The fragments, from a Clusterer.")
+    fragments: str = Input("Cluster", "Fragments", "These fragments come from a Clusterer.")
     max_distance: float = Parameter(2000.0, "Nothing farther apart is compared.", unit="mm", gt=0)
 
     @property

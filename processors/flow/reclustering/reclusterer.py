@@ -29,13 +29,13 @@ class Reclusterer(GraphProcessor, FittedProcessor):
     chances that its particle is an electron or a muon.
     """
 
-    clusters: str = Output("Cluster", "Showers", "One cluster for each particle.")
+    clusters: str = Output("Cluster", "Showers", "This gets one cluster for each particle.")
     weights: Path = DataFile(
-        "weights", "ild-reclusterer", "The weights that ReclustererTrainer made for this detector."
+        "weights", "ild-reclusterer", "The network has these weights, which a ReclustererTrainer made."
     )
     time_resolution: float | None = Parameter(
         None,
-        "The time resolution of the HCAL's hits; null ignores their times.",
+        "The HCAL's hit times have this resolution; null ignores them.",
         unit="ns",
         ge=0,
         constant="time_resolution",

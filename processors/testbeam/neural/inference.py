@@ -21,9 +21,9 @@ class ModelProcessor(FittedProcessor):
     """A processor that can run a model from `ShowerTrainer` on clusters."""
 
     model: Path | None = DataFile(
-        "models", None, "The model to run: a shipped one, or one from dhcal-train.", constant="model"
+        "models", None, "This model is run: a shipped one, or one from dhcal-train.", constant="model"
     )
-    device: Literal["cpu", "cuda"] = Parameter("cpu", "Where the model runs; cuda needs a job of one process.")
+    device: Literal["cpu", "cuda"] = Parameter("cpu", "The model runs on this device; cuda needs a job of one process.")
 
     def companions(self, path: Path) -> list[Path]:
         return described_by(path) if path == self.model else []
@@ -56,8 +56,8 @@ class ShowerNetwork(ModelProcessor):
     model: Path = DataFile(
         "models", "dhcal-joint", "The model to run: a shipped one, or one from dhcal-train.", constant="model"
     )
-    clusters: str = Input("Cluster", "Showers", "The clusters that the model is run on.")
-    pfos: str = Output("ReconstructedParticle", "PFOs", "The PFOs to make, one for each cluster.")
+    clusters: str = Input("Cluster", "Showers", "The model is run on these clusters.")
+    pfos: str = Output("ReconstructedParticle", "PFOs", "This gets one PFO for each cluster.")
 
     def init(self) -> None:
         self.load_model(self.model)

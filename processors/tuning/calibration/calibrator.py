@@ -49,9 +49,11 @@ class Calibrator(TruthProcessor, Accumulator):
     if that was made for the same calorimeter and digitiser, and is an error if not.
     """
 
-    file: Path = OutputFile("calibration.yaml", "The calibration file to write; --output sets it.", constant="output")
+    file: Path = OutputFile(
+        "calibration.yaml", "The calibration goes into this file; --output sets it.", constant="output"
+    )
     base: Path = DataFile(
-        "calibrations", "ild", "The calibration whose constants stay, if they hold, where the sample cannot fit them."
+        "calibrations", "ild", "This calibration's constants stay, if they hold, where the sample cannot fit them."
     )
     description: str = Parameter("", "A description of the sample goes into the file's record.")
     correction: CorrectionMethod = Parameter("power", "The constants are fitted to counts with this correction.")

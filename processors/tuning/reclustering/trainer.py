@@ -36,7 +36,9 @@ class ReclustererTrainer(GraphProcessor, TruthProcessor, Accumulator):
     A job that is run again goes on from its checkpoint.
     """
 
-    file: Path = OutputFile("reclusterer.safetensors", "The weights to write; --output sets it.", constant="output")
+    file: Path = OutputFile(
+        "reclusterer.safetensors", "The weights go into this file; --output sets it.", constant="output"
+    )
     start: Path | None = DataFile("weights", None, "Training goes on from these weights, of the same width and rounds.")
     timed_share: float = Parameter(0.3, "In this share of the events it smears and uses the hits' times.", ge=0, le=1)
     time_resolutions: tuple[PositiveFloat, PositiveFloat] = Parameter(

@@ -1,6 +1,5 @@
-"""Real Geant4 events. They are skipped without geant4-pybind and its data sets, unless MAKAIRA_ALL_TESTS is set."""
+"""Real Geant4 events. They are skipped without geant4-pybind and its data sets."""
 
-import os
 from importlib.util import find_spec
 
 import numpy as np
@@ -16,13 +15,12 @@ HITS = "SimCalorimeterHits"
 
 @pytest.fixture
 def simulate():
-    if not os.environ.get("MAKAIRA_ALL_TESTS"):
-        if not find_spec("geant4_pybind"):
-            pytest.skip("geant4-pybind is not installed")
-        try:
-            data_variables()
-        except SteeringError:
-            pytest.skip("Geant4's data sets are not here")
+    if not find_spec("geant4_pybind"):
+        pytest.skip("geant4-pybind is not installed")
+    try:
+        data_variables()
+    except SteeringError:
+        pytest.skip("Geant4's data sets are not here")
 
     def events(count, settings, **options):
         names = ["MCParticles", HITS, f"{HITS}Contributions"]
