@@ -105,7 +105,7 @@ def status(folder: Path, verify: bool, as_json: bool) -> None:
 def merge(names: Sequence[str], output: Path | None, events: bool, force: bool, overwrite: bool, **given: Any) -> None:
     """Join a production, or event files, histogram files or partial results, in the order given."""
     from pipeline.cli.console import show_results
-    from pipeline.production.merging import merge_files, merge_production
+    from pipeline.production.merging.dispatch import merge_files, merge_production
     from pipeline.steering.options import Options
     from pipeline.steering.validation import expanded
     from pipeline.steering.yaml_file import Place

@@ -15,6 +15,10 @@ _MEMBERS = "D0", "Z0", "phi", "omega", "tanLambda", "referencePoint.x", "referen
 _LARGEST = 1e9  # of any of those; only a failed fit has more
 _STRAIGHT = 1e-9  # 1/mm, or 10⁶ GeV in 3.5 T
 _STAND_IN = 0, 0, 0, 0, 1e-3, 1  # the helix of a track that has none, so that all arithmetic stays finite
+# As shares of the tracker's size: where its outermost sensors begin, and the hole that the beam needs at its ends.
+_EDGE_RADIUS, _EDGE_LENGTH = 0.98, 0.95
+_FORWARD_RADIUS, _FORWARD_LENGTH = 0.25, 0.7
+_TURNING = 0.9  # of a curling track's largest distance from the beam
 
 
 class TrackStates(NamedTuple):
@@ -55,9 +59,10 @@ def ends_early(last: np.ndarray, detector: Detector) -> np.ndarray:
     if detector.tracker is None:
         return np.zeros(len(last), bool)
     radius, length = np.hypot(last[:, helix.X], last[:, helix.Y]), np.abs(last[:, helix.Z])
-    is_forward = (radius < 0.25 * detector.tracker.radius) & (length > 0.7 * detector.tracker.half_length)
-    turns_back = radius > 0.9 * helix.farthest_radius(last)
-    is_inside = (radius < 0.98 * detector.tracker.radius) & (length < 0.95 * detector.tracker.half_length)
+    turns_back = radius > _TURNING * helix.farthest_radius(last)
+    radius, length = radius / detector.tracker.radius, length / detector.tracker.half_length
+    is_forward = (radius < _FORWARD_RADIUS) & (length > _FORWARD_LENGTH)
+    is_inside = (radius < _EDGE_RADIUS) & (length < _EDGE_LENGTH)
     return is_inside & ~is_forward & ~turns_back
 
 

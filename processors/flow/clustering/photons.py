@@ -29,6 +29,9 @@ class Cuts(NamedTuple):
     max_start: float
     min_contrast: float
     max_track_share: float
+    tail_softening: float
+    buried_seed: float
+    hadron_peak: float
 
 
 class Ecal(NamedTuple):
@@ -84,7 +87,7 @@ def _claim(
     """Give a peak the hits where its tail is the highest so far, but for the weak ones on a track's trail."""
     for hit in near:
         squared = distance_squared(ecal.points, hit, peak)
-        tail = energy / (squared / cuts.core**2 + 0.3) ** 2
+        tail = energy / (squared / cuts.core**2 + cuts.tail_softening) ** 2
         if tail > tails[hit] and squared < cuts.halo**2:
             on_trail = ecal.trails[hit] >= 0 and ecal.energy[hit] < cuts.trail_energy and squared > cuts.core**2 / 4
             tails[hit], labels[hit] = tail, -1 if on_trail else label
@@ -106,7 +109,7 @@ def _find_in_event(ecal: Ecal, first: int, cuts: Cuts, labels: np.ndarray) -> No
             continue
         points[peak, 0], points[peak, 1], points[peak, 2] = points[seed, 0], points[seed, 1], points[seed, 2]
         # A seed far below the tail of an earlier peak is a fluctuation of it.
-        if tails[seed] > 30.0 * ecal.energy[seed]:
+        if tails[seed] > cuts.buried_seed * ecal.energy[seed]:
             continue
         near = found[: gather(grid, cube_key(points, seed, grid.size), found)]
         _climb(ecal, near, peak, cuts.core)
@@ -114,7 +117,7 @@ def _find_in_event(ecal: Ecal, first: int, cuts: Cuts, labels: np.ndarray) -> No
         for other in range(count, peak):
             energy *= distance_squared(points, other, peak) > cuts.core**2
         # Peaks that are no photons claim hits too, to keep them for the hadrons.
-        if energy > cuts.min_energy and (is_photon or energy > 4.0 * tails[seed]):
+        if energy > cuts.min_energy and (is_photon or energy > cuts.hadron_peak * tails[seed]):
             _claim(ecal, near, peak, energy, first + seed if is_photon else -1, cuts, tails, labels)
             peak += 1
 
@@ -162,6 +165,9 @@ class PhotonFinder(FlowProcessor):
     max_track_share: float = Parameter(
         0.3, "Less than this share of a photon's early core hits lie on a track's trail.", gt=0, le=1
     )
+    tail_softening: float = Parameter(0.3, "A tail at a distance r is E / (r² / core² + this)².", gt=0)
+    buried_seed: float = Parameter(30.0, "A hit under a tail of this times its energy seeds no peak.", gt=0)
+    hadron_peak: float = Parameter(4.0, "A hadron's peak keeps its hits if it has this times the tail below it.", ge=0)
 
     def process(self, batch: Batch) -> dict[str, Collection]:
         hits, cuts = self.hits(batch), Cuts(*(getattr(self, name) for name in Cuts._fields))

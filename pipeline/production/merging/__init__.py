@@ -1,0 +1,1 @@
+"""Joining what several jobs wrote: events, histograms or partial results."""
