@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from pipeline import Accumulator, Batch, Input
+from pipeline import Accumulator, Batch, Collection, Input
 from processors.common.statistics import jet_resolution, mean_rms_90
 from processors.flow.summary import KINDS, kinds_of
 from processors.truth.ancestry import CHARGED, TruthProcessor
@@ -17,6 +17,11 @@ def _by_kind(events: np.ndarray, kinds: np.ndarray, weights: np.ndarray | None, 
     """Sums as (events, KINDS); the kind -1 is left out."""
     sums = np.bincount(events * (len(KINDS) + 1) + kinds + 1, weights, size * (len(KINDS) + 1))
     return sums.reshape(size, len(KINDS) + 1)[:, 1:]
+
+
+def _kinds(pfos: Collection) -> np.ndarray:
+    """A V0 is measured by its tracks, and so counts as charged here."""
+    return kinds_of(pfos["PDG"], np.diff(pfos["tracks.offsets"]))
 
 
 class FlowPerformance(TruthProcessor, Accumulator):
@@ -35,14 +40,14 @@ class FlowPerformance(TruthProcessor, Accumulator):
         """The part of a neutral PFO's energy that each hit stands for."""
         collection, pfo = batch.collection(pfos), hit_pfos(self, batch, pfos, clusters)
         nominal = self.hits(batch).energy + 1e-12
-        energies = np.append(collection["energy"] * (collection["charge"] == 0), 0)
+        energies = np.append(collection["energy"] * (_kinds(collection) != CHARGED), 0)
         return energies[pfo] * nominal / np.bincount(pfo + 1, nominal)[pfo + 1]
 
     def collect(self, batch: Batch) -> dict[str, Any]:
         truth, size, particles = self.truth(batch), len(batch), batch.collection(self.particles)
         pfos, perfect = batch.collection(self.pfos), batch.collection(self.perfect_pfos)
         hit_events = np.repeat(np.arange(size), np.diff(self.hits(batch).offsets))
-        kinds, pfo = kinds_of(pfos["PDG"], pfos["charge"]), hit_pfos(self, batch, self.pfos, self.clusters)
+        kinds, pfo = _kinds(pfos), hit_pfos(self, batch, self.pfos, self.clusters)
         found = np.append(kinds, -1)[pfo]
         added = self._neutral_energies(batch, self.pfos, self.clusters)
         added -= self._neutral_energies(batch, self.perfect_pfos, self.perfect_clusters)
@@ -51,7 +56,10 @@ class FlowPerformance(TruthProcessor, Accumulator):
         true_kinds = np.full(len(particles) + 1, -1)
         true_kinds[truth.owner] = np.where(truth.kind == CHARGED, -1, truth.kind)
         if self.charged:
-            true_kinds[self.entry_particles(batch)[batch.collection(self.charged)["tracks.offsets"][:-1]]] = CHARGED
+            charged = batch.collection(self.charged)
+            firsts = charged["tracks.offsets"][:-1]
+            seconds = firsts[(charged["charge"] == 0) & (np.diff(charged["tracks.offsets"]) > 1)] + 1  # of the V0s
+            true_kinds[self.entry_particles(batch)[np.append(firsts, seconds)]] = CHARGED
         listed = batch.follow(self.pfos, "tracks", self.tracks) if self.charged else np.empty(0, int)
         hits_listed = np.diff(batch.collection(self.clusters)["hits.offsets"])[
             batch.follow(self.pfos, "clusters", self.clusters)
@@ -59,7 +67,7 @@ class FlowPerformance(TruthProcessor, Accumulator):
         tables = {
             "generated": np.bincount(particles.events, energy * (particles["generatorStatus"] == 1), size),
             "energy": _by_kind(pfos.events, kinds, pfos["energy"], size),
-            "perfect": _by_kind(perfect.events, kinds_of(perfect["PDG"], perfect["charge"]), perfect["energy"], size),
+            "perfect": _by_kind(perfect.events, _kinds(perfect), perfect["energy"], size),
             "true": _by_kind(particles.events, true_kinds[:-1], energy, size),
             "confusion": _by_kind(hit_events, truth.kind, added, size),
             "angles": self._jet_angles(batch),
