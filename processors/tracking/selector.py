@@ -56,7 +56,7 @@ class TrackSelector(HitProcessor):
     )
     max_gap: float = Parameter(450.0, "Next to a vertex, a track may lack hits over this length.", unit="mm", gt=0)
     max_miss: float = Parameter(10.0, "Two tracks of one vertex pass within this distance.", unit="mm", gt=0)
-    stray_impact: float = Parameter(60.0, "A lone track that misses the beam line by more may be a stray.", unit="mm")
+    stray_impact: float = Parameter(300.0, "A lone track that misses the beam line by more may be a stray.", unit="mm")
     stray_momentum: float = Parameter(
         0.8, "A lone track far from the beam line is left out as a stray if it is softer.", unit="GeV", ge=0
     )

@@ -41,9 +41,9 @@ class Reclusterer(GraphProcessor, FittedProcessor):
         constant="time_resolution",
     )
     min_neutral: float = Parameter(0.03, "A fragment with a smaller neutral part is all charged.", gt=0, le=0.5)
-    min_energy: float = Parameter(0.1, "No softer neutral is split off a charged shower.", unit="GeV", ge=0)
+    min_energy: float = Parameter(0.02, "No softer neutral is split off a charged shower.", unit="GeV", ge=0)
     together: float = Parameter(0.7, "Neutral fragments join if they are this surely of one particle.", ge=0, le=1)
-    small_together: float = Parameter(0.2, "A small neutral fragment joins another from this chance on.", ge=0, le=1)
+    small_together: float = Parameter(0.04, "A small neutral fragment joins another from this chance on.", ge=0, le=1)
     small: float = Parameter(0.7, "A neutral hadron's fragment with less energy is small.", unit="GeV", ge=0)
     small_photon: float = Parameter(0.15, "A photon's fragment with less energy is small.", unit="GeV", ge=0)
 
