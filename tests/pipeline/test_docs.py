@@ -15,9 +15,14 @@ from pipeline.base.files import shipped_folder
 PAGES = ["steering", "plugins", "files", *(f"manual/{name}" for name in ("reconstruct", "processor", "marlin"))]
 
 
+def wording(line):
+    """Without numbers, which vary with the machine."""
+    return re.sub(r"[-\d.\s]+", " ", line).strip()
+
+
 @pytest.fixture
 def follow(makaira, checkout):
-    """Does what a page says. A block that starts with a name is saved; `console` blocks need what is not here."""
+    """Does what a page says. A block that starts with a name is saved, and a `text` block must have been printed."""
 
     def page(name):
         blocks = re.findall(r"^```(\w*)\n(.*?)^```", (checkout / f"docs/{name}.md").read_text("utf-8"), re.M | re.S)
@@ -29,9 +34,12 @@ def follow(makaira, checkout):
                 exec(compile(code, name, "exec"), namespace)
             for line in code.splitlines() if language == "sh" else ():
                 command, _, target = line.partition(" > ")
-                printed.append(makaira(*shlex.split(command.removeprefix("makaira "))).out)
+                said = makaira(*shlex.split(command.removeprefix("makaira ")))
+                printed += map(wording, (said.out + said.err).splitlines())
                 if target:
-                    Path(target).write_text(printed[-1], encoding="utf-8")
+                    Path(target).write_text(said.out, encoding="utf-8")
+            if language == "text":
+                assert {*map(wording, code.splitlines())} <= {*printed}
         assert printed or len(namespace) > 1, "the page has nothing to run"
 
     Path("events.edm4hep.root").symlink_to(shipped_folder() / "data/example.edm4hep.root")

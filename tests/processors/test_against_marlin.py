@@ -42,3 +42,40 @@ def test_jets_beat_pandora_and_april(shared, sample, energy, ratio):
     assert jet_resolution(ours) < min(
         ratio * jet_resolution(peer["pandora_energy"]), jet_resolution(peer["april_energy"])
     )
+
+
+@pytest.fixture
+def on_real_tracks(shared, tmp_path, monkeypatch):
+    """For our PFOs and then Pandora's: the scorer's figures, and each event's energy over the true one."""
+    monkeypatch.syspath_prepend(shared / "tools")
+    import score_particles as scorer
+
+    def scores(name):
+        sample, peer = (shared / f"data/tracked/{name}.{kind}" for kind in ("edm4hep.root", "pandora.csv"))
+        Pipeline("ild-tracks", {"tracks": "MarlinTrkTracks"}).run(sample, output=(ours := tmp_path / "pfos.root"))
+        truth = scorer.read_truth(sample)
+        methods = [scorer.Score(truth, scorer.read_pfos(path, len(truth))) for path in (ours, peer)]
+        return [(method.figures(np.arange(len(method.energy))), method.energy) for method in methods]
+
+    return scores
+
+
+@pytest.mark.parametrize("sample", ["uds91", "nnh", "tautau"])
+def test_real_tracks_give_better_energies_than_pandoras(on_real_tracks, sample):
+    (ours, _), (peer, _) = on_real_tracks(sample)
+    assert ours["energy RMS90"] < 0.85 * peer["energy RMS90"]
+    assert abs(ours["energy bias"]) < 1
+
+
+def test_real_tracks_give_better_particles_than_pandoras(on_real_tracks):
+    (ours, _), (peer, _) = on_real_tracks("nnh")
+    for figure in ("photons > 1 GeV found", "K0L, n > 3 GeV found", "electrons named", "muons named"):
+        assert ours[figure] > peer[figure], figure
+    for figure in ("photons > 1 GeV fake", "neutral hadrons > 1 GeV fake", "hadrons named leptons", "energy plain RMS"):
+        assert ours[figure] < peer[figure], figure
+
+
+@pytest.mark.parametrize("sample", ["uds91", "nnh", "tautau", "ttbar"])
+def test_no_event_is_wildly_high_unless_pandoras_is_too(on_real_tracks, sample):
+    (_, ours), (_, peer) = on_real_tracks(sample)
+    assert not np.flatnonzero((ours > 1.25) & (peer <= 1.25)).tolist()
