@@ -36,10 +36,12 @@ def needed_types(plan: Plan) -> dict[str, DataType]:
 
 
 def _ways_out(processor: Processor, names: list[str]) -> Iterator[str]:
-    """The help of each parameter that names a missing collection and may be null."""
+    """For each parameter that names a missing collection: how to set it, and its help if it may be null."""
     for key, declared in declarations(type(processor)).items():
-        if declared.role == "input" and f"'{getattr(processor, key)}'" in names and "null" in declared.help:
-            yield f". See its parameter `{key}`: {declared.help}"
+        if declared.role == "input" and f"'{getattr(processor, key)}'" in names:
+            yield f". To name another, give --set {declared.constant or f'{processor.name}.{key}'}=NAME"
+            if "null" in declared.help:
+                yield f". See its parameter `{key}`: {declared.help}"
 
 
 class _Flow:

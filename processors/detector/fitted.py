@@ -81,10 +81,12 @@ class FittedProcessor(HitProcessor):
         more = f"; and {len(found) - _SHOWN} more" if len(found) > _SHOWN else ""
         remedy = "Give constants that were made for this job."
         if refit:
-            remedy = f"Make your own with: {self._command(refit, digitizers, settings or {})}"
+            command = self._command(refit, digitizers, settings or {})
+            remedy = f"Give the job the settings that it was made for, or make your own with: {command}"
         raise SteeringError(
             f"{what}: made for {shown}{more}.\n  {remedy}\n"
-            "  To study the mismatch on purpose, give --set miscalibrated=true."
+            f"  To accept this mismatch on purpose, give --set {self.name}.miscalibrated=true; "
+            "--set miscalibrated=true accepts all of the job's."
         )
 
     def _command(self, steering: str, digitizers: Mapping[str, Record], settings: Mapping[str, Any]) -> str:
@@ -103,4 +105,7 @@ class FittedProcessor(HitProcessor):
                 if own.get(key, value) != value:
                     values[f"{processor.name}.{key}"] = value
         options = (f"--set {shlex.quote(f'{key}={as_text(value)}')}" for key, value in values.items())
-        return f"makaira run {steering} --input SAMPLE {' '.join(options)} --output FILE"
+        command = f"makaira run {steering} --input SAMPLE {' '.join(options)} --output FILE"
+        if digitizers and processors and not any(hasattr(processor, "calorimeter") for processor in processors):
+            return f"{command}\n  SAMPLE must have been digitised with this job's settings."
+        return command

@@ -56,8 +56,8 @@ class Fitter:
         if value is None or differs:
             reason = f"was made for {differs[0]}" if differs else "does not hold it"
             raise InputError(
-                f"too few events: {name} cannot be kept from the calibration {self._task.base_name}, which {reason}. "
-                f"To fit it, the sample needs {needs}"
+                f"too few events to fit {name}: the sample needs {needs}. "
+                f"Nor can it be kept from the calibration {self._task.base_name}, which {reason}."
             )
         self.kept.append(name)
         return value
@@ -79,7 +79,8 @@ class Fitter:
             power, self.fits["power"] = weight_fits.fit_power(usable, ecal_scale, self._task.probe)
             return power
         needs = (
-            f"{ENOUGH} hadrons at angles and of several energies; or give --set {self._task.processor}.correction=paper"
+            f"{ENOUGH} hadrons that are inclined to the layers, and of several energies, for this angular correction"
+            f" (--set {self._task.processor}.correction=paper needs none)"
         )
         return self._keep("power", base, differs, needs)
 

@@ -60,8 +60,14 @@ def test_the_papers_strict_selection(shared, tmp_path):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"EcalDigi.threshold": 0.0002}, "ecal.hadronic cannot be kept .* threshold = 7.625e-05, not 0.0002"),
-        ({"HcalDigi.thresholds": [0.114, 3, 9]}, "power cannot be kept .* needs 100 hadrons at angles"),
+        (
+            {"EcalDigi.threshold": 0.0002},
+            "to fit ecal.hadronic: .* Nor can it be kept .* threshold = 7.625e-05, not 0.0002",
+        ),
+        (
+            {"HcalDigi.thresholds": [0.114, 3, 9]},
+            "to fit power: .* 100 hadrons that are inclined .* Nor can it be kept",
+        ),
     ],
 )
 def test_what_the_sample_cannot_fit_is_not_copied_from_other_settings(shared, tmp_path, settings, message):
