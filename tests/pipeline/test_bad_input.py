@@ -10,8 +10,9 @@ import numpy as np
 import pytest
 import uproot
 
-from pipeline import Pipeline, Processor
+from pipeline import InputError, Pipeline, Processor
 from pipeline.events.batch import Batch
+from pipeline.events.cellid import parse_encoding
 from pipeline.io import reader, writer
 
 
@@ -178,3 +179,9 @@ def test_a_signal_leaves_no_file(write, toy, number):
     ended = subprocess.run(command, capture_output=True, text=True)
     assert (ended.returncode, "Traceback" in ended.stderr) == (128 + number, False)
     assert sorted(path.name for path in Path().iterdir()) == ["a.root", "b.root", "job.yaml", "s.py"]
+
+
+@pytest.mark.parametrize("encoding", ["x:32:33", "x:32:-33", "layer:8,x:-57"])
+def test_a_field_beyond_64_bits_is_refused(encoding):
+    with pytest.raises(InputError, match="does not fit in 64 bits"):
+        parse_encoding(encoding)

@@ -163,3 +163,12 @@ def test_a_calibration_from_shards_is_that_of_one_job(makaira, shared):
     whole, merged = (yaml.safe_load(Path(name).read_text()) for name in ("whole.yaml", "out/merged/calibration.yaml"))
     assert merged == whole
     assert merged["formulas"]
+
+
+def test_histograms_of_two_steerings_are_not_added_unless_forced(makaira, checkout):
+    for shard, least in enumerate((5, 8)):
+        settings = "--set", f"Hard.min_energy={least}", "--shard", f"{shard}/2", "--overwrite"
+        makaira("run", checkout / "examples/photons.yaml", *settings)
+        Path("photon-spectrum.root").rename(f"part{shard}.root")
+    assert "differ in the steering" in makaira("merge", "part*.root", "--output", "sum.root", code=1).err
+    makaira("merge", "part*.root", "--output", "sum.root", "--force")

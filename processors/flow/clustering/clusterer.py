@@ -76,7 +76,7 @@ class Clusterer(FlowProcessor):
     )
     max_chi: float = Parameter(1.5, "A charged cluster grows only up to this χ.")
     small_fragment: float = Parameter(
-        1.0, "A fragment with fewer hits than this merges over three times the gap.", unit="GeV", ge=0
+        1.0, "A fragment with less energy than this merges over three times the gap.", unit="GeV", ge=0
     )
     track_cone: float = Parameter(
         550.0, "Clusters this near a track's line join it if they lower its χ².", unit="mm", gt=0

@@ -10,6 +10,7 @@ from processors.detector.description import DetectorProcessor
 from processors.detector.field import check_field, measured_fields
 from processors.digitization.analogue import AnalogueDigitizer
 from processors.digitization.sdhcal import Digitizer
+from processors.digitization.window import SLOTS, Losses, check_window
 from processors.testbeam.clusterers import EventClusterer
 from processors.testbeam.simulation.source import Geant4Source
 from processors.truth.symmetry import Moves
@@ -171,3 +172,14 @@ def test_one_soft_late_event_is_ordinary_but_a_sample_of_them_is_not():
     assert not len(run(delayed(events.take(soft), 200), AnalogueDigitizer()).collection(PARTS[0].hits))
     with pytest.raises(InputError, match="cuts nearly all the energy of 30 events"):
         run(delayed(events.take(soft.repeat(30)), 200), AnalogueDigitizer())
+
+
+def test_a_burst_counts_whole_where_it_straddles_two_slots():
+    def check(*slots):
+        losses = Losses(np.array([50.0]), np.zeros((1, SLOTS)), np.array([500]))
+        losses.slots[0, slots] = 15
+        check_window(losses, 0.5, "window", is_front=True)
+
+    check(20, 40)
+    with pytest.raises(InputError, match=r"cuts 30\.0 of 50\.0 GeV"):
+        check(20, 21)

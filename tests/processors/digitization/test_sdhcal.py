@@ -5,6 +5,7 @@ from toys import DDSIM, EXAMPLE, ILD, cell_ids, read, run, simulated
 from pipeline import Batch, InputError, Pipeline, SteeringError
 from processors.digitization.pads import pad_share
 from processors.digitization.sdhcal import Digitizer
+from processors.digitization.timing import smear
 
 BARREL, ENDCAP, _ = ILD.calorimeters["hcal"].parts
 PITCH, LAYER_Z = 10.406, 2672.2
@@ -155,3 +156,8 @@ def test_another_detector_is_refused_by_its_name_or_by_its_layers(tmp_path):
 def test_thresholds_must_rise():
     with pytest.raises(SteeringError, match="positive and rising"):
         run(read(EXAMPLE), Digitizer(thresholds=(1, 5, 3)))
+
+
+def test_every_time_is_smeared_by_its_own_events_resolution():
+    times = smear(np.zeros(5), np.array([0, 2, 3, 5]), np.array([1, 0, 1.0]), np.arange(3, dtype=np.uint64))
+    assert (times != 0).tolist() == [True, True, False, True, True]

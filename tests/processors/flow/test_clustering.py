@@ -118,3 +118,10 @@ def test_a_shower_on_a_track_is_no_photon_but_one_beside_it_is(distance, photons
 def test_senseless_hits_are_refused(hits, message):
     with pytest.raises(InputError, match=message):
         run(digitised(**hits), Clusterer(charged=None))
+
+
+@pytest.mark.parametrize(("level", "expected"), [(1, [28]), (3, [8, 20])])
+def test_only_a_small_fragment_joins_a_larger_one_beyond_the_gap(level, expected):
+    events = digitised(**{HCAL: column(0, range(20), level=3) + column(400, range(8), level=level)})
+    clusterer = Clusterer(charged=None, merge_gap={"hcal": 200}, small_fragment=1)
+    assert sorted(sizes(run(events, clusterer).collection("Showers"))) == expected

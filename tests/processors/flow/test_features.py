@@ -291,3 +291,9 @@ def test_showers(scene):
     }
     assert expected["muon_hits"] > 0
     check(SHOWER, describe_showers(graph, chances)[0], expected, rel=0.01)
+
+
+def test_a_track_and_its_mirror_image_along_the_beam_look_alike():
+    events = digitised([((0, 0, 0), (3, 0, pz), 1, 16, 1820) for pz in (1, -1)])
+    records = Reclusterer().measure(run(events, TrackSelector(), Clusterer(fragments="Fragments"))).tracks
+    assert records[0].tolist() == pytest.approx(records[1].tolist(), abs=1e-4)

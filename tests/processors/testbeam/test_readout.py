@@ -109,3 +109,11 @@ def test_a_wild_pad_size_in_a_file_reaches_no_kernel(size):
     events = Batch.of({"DigitalHits": hits.replace({}, {"DigitizerSettings": [f"{{pad_size: {size}}}"]})})
     with pytest.raises(InputError, match="cannot have pads of the size"):
         run(events, NodeClusterer(detector="RPWELL_DHCAL"))
+
+
+def test_a_lone_crossing_is_missed_more_often_than_a_muon_with_its_delta_rays():
+    """If delta rays make up for a quarter of the misses, 30 % of missed muons are 40 % of missed crossings."""
+    places = np.random.default_rng(1).uniform(-150, 150, (400, 50, 2))
+    lone = crossings(np.dstack([places, np.tile(np.arange(1, 51), (400, 1))]))
+    readout = DigitalReadout(efficiency=0.7, multiplicity=1, delta_ray_pads=0, delta_ray_cover=0.25)
+    assert len(run(lone, readout).collection("DigitalHits")) / 20_000 == pytest.approx(0.6, abs=0.012)

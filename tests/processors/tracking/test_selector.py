@@ -151,3 +151,15 @@ def test_one_bad_track_changes_no_event(shared):
         energies, summary = outcome(name)
         assert energies == pytest.approx(clean, abs=2)
         assert summary.get("tracks left out as failed fits", 0) == failed
+
+
+def test_a_loopers_later_turn_is_no_leg_of_a_conversion():
+    start = ORIGIN, (0.25, 0, 0.05), -1
+    turn, momentum = walk(*start, 1700)
+    legs = [(turn, 0.97 * momentum, charge, 0, 500) for charge in (-1, 1)]
+    selector = {"max_pointing": 3, "stray_momentum": 0}
+    [pair] = run(digitised(legs), TrackSelector(**selector))["ChargedParticles"][0].tolist()
+    looper, other = run(digitised([(*start, 16, 760), *legs]), TrackSelector(**selector))["ChargedParticles"][
+        0
+    ].tolist()
+    assert (pair["PDG"], family(looper), family(other)) == (22, [0, 1], [2])

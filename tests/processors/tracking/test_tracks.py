@@ -6,7 +6,7 @@ from pipeline import Batch, Input, Output, Pipeline, Processor
 from processors.tracking import helix
 from processors.tracking.entries import FlowProcessor, off_track
 from processors.tracking.selector import TrackSelector
-from processors.tracking.states import at_face, read_states
+from processors.tracking.states import at_face, loops, read_states
 
 ORIGIN = (0, 0, 0)
 
@@ -60,3 +60,9 @@ def test_the_tracks_may_be_a_subset():
     made = pipeline.run(collect=["PFOs", "HardTracks"])
     assert len(made.events.collection("PFOs")["tracks.index"]) == len(made.events.collection("HardTracks"))
     assert made.events.collection("PFOs")["energy"].sum() / 12 == pytest.approx(91.2, rel=0.05)
+
+
+def test_a_track_loops_if_it_makes_half_a_turn_before_the_endcap():
+    # Half a turn takes π pz / (0.3 B) along z, which is the endcap's 2412 mm at pz = 0.806 GeV.
+    helices = np.vstack([helix_of(ORIGIN, momentum, 1) for momentum in ((0.3, 0, 0.78), (0.3, 0, 0.83), (2, 0, 0.1))])
+    assert loops(helices, ILD).tolist() == [True, False, False]

@@ -1,10 +1,13 @@
 import awkward as ak
 import numpy as np
 import pytest
-from toys import EXAMPLE, ILD, read
+from toys import EXAMPLE, ILD, digitised, read, run
 
-from pipeline import Pipeline
+from pipeline import Batch, Collection, Pipeline
+from processors.flow.clusters import shapes_of
+from processors.tracking.selector import TrackSelector
 from processors.truth.ancestry import find_owners
+from processors.truth.perfect import PerfectClusterer
 
 
 def test_owners_by_hand():
@@ -77,3 +80,22 @@ def test_overlay_adds_a_whole_event_on_the_detectors_cells(labelled, tmp_path):
     result = Pipeline("ild-confusion").run(tmp_path / "mixed.root", collect="PFOs").report.results["Confusion"]
     assert result["Mean90 / generated energy"] == pytest.approx(1, abs=0.04)
     assert result["charged: hit efficiency"] > 0.85
+
+
+@pytest.mark.parametrize(("measured", "owners"), [(3.5, [0]), (2, [-1])])
+def test_a_radiated_photon_is_its_own_particle_only_if_the_track_lacks_it(measured, owners):
+    """An electron of 3.5 GeV radiates 1.5 GeV, which make the event's one hit."""
+    events = digitised([((0, 0, 0), (measured, 0, 0), -1, 16, 1760)], EcalBarrelCollectionRec=[(1820, 0, 0, 1.5)])
+    columns = {"PDG": [11, 22], "simulatorStatus": [1, 1], "momentum": np.array([[3.5, 0, 0], [1.5, 0, 0]])}
+    columns |= {"endpoint": np.full((2, 3), 1900), "parents.offsets": [0, 0, 1]}
+    particles = Collection.of("MCParticle", [0, 2], {}).named("MCParticles")
+    first, second = (particles.own_refs()._replace(indices=[i], ids=particles.own_refs().ids[:1]) for i in (0, 1))
+    made = {name: events.collection(name) for name in events.store.types}
+    made["MCParticles"] = particles.replace(columns | {"parents": first})
+    for name, kind, source, target in (
+        ("TrackMCLinks", "TrackMCParticleLink", "Tracks", first),
+        ("HitMCLinks", "CaloHitMCParticleLink", "EcalBarrelCollectionRec", second),
+    ):
+        made[name] = Collection.of(kind, [0, 1], {"from": made[source].own_refs(), "to": target, "weight": [1]})
+    showers = run(Batch.of(made), TrackSelector(), PerfectClusterer()).collection("Showers")
+    assert shapes_of(showers)["chargedParticle"].tolist() == owners
