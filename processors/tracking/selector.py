@@ -135,7 +135,8 @@ class TrackSelector(HitProcessor):
         windows = Windows(*(getattr(self, name) for name in Windows._fields))
         decays = find_decays(offsets, states.first, is_displaced & (turns < 0), field, limits, windows)
         is_single = (turns < 0) & ~np.isin(np.arange(len(rows)), decays.tracks)
-        roles = Roles(secondary & is_single, is_from_ip, ends_early(states.last, self.geometry), momentum, rank)
+        has_end, is_misfit = ends_early(states.last, self.geometry), quality.chi2 > self.sure_chi2
+        roles = Roles(secondary & is_single, is_from_ip, has_end, is_misfit, momentum, rank)
         parents = find_parents(offsets, states.first, states.last, roles, limits)
         parents = np.maximum(parents, turns)
         is_stray = is_single & (parents < 0) & (impact > self.stray_impact) & (momentum < self.stray_momentum)

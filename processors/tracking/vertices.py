@@ -19,6 +19,7 @@ class Roles(NamedTuple):
     is_secondary: np.ndarray
     is_from_ip: np.ndarray
     ends_early: np.ndarray
+    is_misfit: np.ndarray  # so its momentum may be far too high
     momentum: np.ndarray
     rank: np.ndarray
 
@@ -69,7 +70,8 @@ def find_parents(offsets: np.ndarray, first: np.ndarray, last: np.ndarray, roles
         for track in range(offsets[event], offsets[event + 1]):
             best = limits.max_miss
             for other in range(offsets[event], offsets[event + 1] if roles.is_secondary[track] else 0):
-                is_elder = roles.rank[other] > roles.rank[track] and momentum[other] > 0.9 * momentum[track]
+                is_hard_enough = momentum[other] > 0.9 * momentum[track] or roles.is_misfit[track]
+                is_elder = roles.rank[other] > roles.rank[track] and is_hard_enough
                 if is_elder and roles.ends_early[other] and _apart(last[other], first[track]) < 2 * limits.max_gap:
                     miss = _kink_miss(last[other], first[track], roles.is_from_ip[track], limits)
                     if miss < best:

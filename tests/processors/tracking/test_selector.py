@@ -43,6 +43,14 @@ def test_daughters_join_their_parent_and_add_no_energy():
     assert parent["energy"] == pytest.approx(np.sqrt(29 + 0.13957**2), rel=1e-5)
 
 
+@pytest.mark.parametrize(("chi2", "families"), [(1, [[0], [1]]), (6, [[0, 1]])])
+def test_a_harder_track_is_the_rest_of_a_softer_one_only_if_its_fit_is_bad(chi2, families):
+    vertex, onward = walk(ORIGIN, (3, 0, 1), 1, 400)
+    fits = {"chi2": lambda _: np.array([50.0, 50.0 * chi2]), "ndf": lambda _: np.array([50, 50])}
+    found = selected((ORIGIN, (3, 0, 1), 1, 16, 395), (vertex, 2.5 * onward, 1, 10, 1300), changes=fits)
+    assert [family(particle) for particle in found] == families
+
+
 def test_a_track_without_inner_hits_neither_joins_a_stub_nor_loses_its_direction():
     stub, primary = selected((ORIGIN, (2, 0.1, 0.5), 1, 16, 60), (ORIGIN, (0.5, 0, 0.1), 1, 400, 1400))
     assert (family(stub), family(primary)) == ([0], [1])
