@@ -1,6 +1,6 @@
-"""The tables of docs/results.md on ILD's own tracks, beside Pandora's PFOs on the same tracks.
+"""The tables of docs/results.md on the experiments' own tracks, beside Pandora's PFOs on the same tracks.
 
-usage: python benchmarks/real_tracks.py [headline] [particles] [outliers] [bad_tracks]
+usage: python benchmarks/real_tracks.py [headline] [particles] [outliers] [bad_tracks] [detectors]
 """
 
 import sys
@@ -16,16 +16,22 @@ sys.path.append(str(SHARED / "tools"))
 import score_particles
 
 TRACKED = SHARED / "data" / "tracked"
-OWN_TRACKS = {"tracks": "MarlinTrkTracks", "track_links": "MarlinTrkTracksMCTruthLink"}
+# By the name of Pandora's table: the sample, and its detector.
+OTHERS = {
+    "l5_uds91.o1": ("l5_uds91", "ILD_l5_o1_v02"),
+    "l5_uds91.o2": ("l5_uds91", "ILD_l5_o2_v02"),
+    "cld_uds91": ("cld_uds91", "CLD_o2_v06"),
+    "cld_nnh": ("cld_nnh", "CLD_o2_v06"),
+}
 
 
 @cache
 def files(name, steering="ild-tracks"):
     """The sample, our PFOs and Pandora's."""
-    sample, ours = TRACKED / f"{name}.edm4hep.root", f"{name}.{steering}.root"
-    settings = OWN_TRACKS if steering == "ild-perfect" else {"tracks": OWN_TRACKS["tracks"]}
-    Pipeline(steering, settings).run(sample, output=ours)
-    return str(sample), ours, str(TRACKED / f"{name}.pandora.csv")
+    sample, detector = OTHERS.get(name, (name, "ILD_l2_v02"))
+    path, ours = TRACKED / f"{sample}.edm4hep.root", f"{name}.{steering}.root"
+    Pipeline(steering, {"detector": detector}).run(path, output=ours, log_level="error")
+    return str(path), ours, str(TRACKED / f"{name}.pandora.csv")
 
 
 @cache
@@ -56,7 +62,7 @@ def particles():
 
 def outliers():
     rows = []
-    for name in ("uds91", "nnh", "tautau", "ttbar", "singles"):
+    for name in ("uds91", "nnh", "tautau", "ttbar", "singles", *OTHERS):
         sample, *methods = files(name)
         truth = score_particles.read_truth(sample)
         true, ours, peer = (
@@ -79,5 +85,20 @@ def bad_tracks():
     print_table(["", *(f"`{name}`" for name in names)], [["Largest shift from `Clean`, GeV", *shifts]])
 
 
+def detectors():
+    rows = []
+    for name, (sample, detector) in OTHERS.items():
+        (ours, peer, perfect), plain = scores(name)["energy RMS90"], scores(name)["energy plain RMS"]
+        cells = ours, peer, ours / peer, perfect, *plain[:2], scores(name)["energy bias"][0]
+        rows.append([detector, f"`{sample}`", *map(with_error, cells)])
+    headings = ["RMS90", "Pandora's", "Ratio", "Perfect clustering", "Plain RMS", "Pandora's", "Bias"]
+    print_table(["In %", "Sample", *headings], rows)
+    keys = [key for key in scores("cld_nnh") if not key.startswith(("energy", "mass"))]
+    rows = [
+        [key, *(f"{with_error(scores(n)[key][0], 1)} ({scores(n)[key][1][0]:.1f})" for n in OTHERS)] for key in keys
+    ]
+    print_table(["In %, and Pandora's", *(f"`{name}`" for name in OTHERS)], rows)
+
+
 if __name__ == "__main__":
-    run_tables(headline, particles, outliers, bad_tracks)
+    run_tables(headline, particles, outliers, bad_tracks, detectors)

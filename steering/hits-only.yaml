@@ -1,8 +1,7 @@
 # Digitised or test-beam hits, with no truth and no tracks -> clusters with energies, and neutral PFOs.
 # Name the hits in a detector file (--set detector=FILE), and use some calorimeters with --set calorimeters=hcal.
-include: chains/energy.yaml
+include: [chains/energy.yaml, chains/detector.yaml]
 constants:
-  detector: ILD_l2_v02
   charged: null
   calorimeters: null
 execute: [Clustering, Angles, Energy, Particles, Summary, Writer]

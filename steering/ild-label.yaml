@@ -1,9 +1,8 @@
 # Simulated events -> digitised hits and tracks with links to their particles, without the bulky simulated hits.
 # This is the input of ild-overlay and ild-confusion. For a plain ddsim file, add --set tracking=Tracking.
 # For ILD's own tracks, add --set 'rename={MarlinTrkTracks: Tracks, MarlinTrkTracksMCTruthLink: TrackMCLinks}'.
-include: chains/digitization.yaml
+include: [chains/digitization.yaml, chains/detector.yaml]
 constants:
-  detector: ILD_l2_v02
   output: labelled.edm4hep.root
   tracking: []
   rename: {}

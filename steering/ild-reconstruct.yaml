@@ -1,6 +1,5 @@
-# The second half of ild-tracks: digitised hits and tracks -> PFOs. It needs no truth.
-include: chains/reconstruction.yaml
+# Digitised hits and tracks -> PFOs. It needs no truth. It takes the output of ild-digitize, or ILD's own REC files.
+include: [chains/reconstruction.yaml, chains/detector.yaml]
 constants:
-  detector: ILD_l2_v02
   tracks: Tracks
 execute: ["${reconstruction}", Summary, Writer]

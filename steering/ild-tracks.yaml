@@ -1,7 +1,6 @@
 # Simulated calorimeter hits and an existing collection of tracks -> PFOs.
-include: [chains/digitization.yaml, chains/reconstruction.yaml]
+include: [chains/digitization.yaml, chains/reconstruction.yaml, chains/detector.yaml]
 constants:
-  detector: ILD_l2_v02
   tracks: Tracks
   tracking: []   # for a plain ddsim file, which has no tracks: Tracking
 execute: ["${tracking}", "${digitization}", "${reconstruction}", Summary, Writer]

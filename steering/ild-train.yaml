@@ -1,8 +1,7 @@
 # Trains the Reclusterer's network on files from ild-label and ild-overlay. It needs the extra "ml".
 # docs/particle-flow.md has the recipe.
-include: chains/reconstruction.yaml
+include: [chains/reconstruction.yaml, chains/detector.yaml]
 constants:
-  detector: ILD_l2_v02
   output: reclusterer.safetensors
 execute: [TrackSelection, Photons, Clustering, Training]
 processors:

@@ -93,6 +93,19 @@ def check(
         show_plan(plan)
 
 
+@makaira.command()
+@click.argument("inputs", nargs=-1, required=True, metavar="SIMULATED-FILE...")
+@click.option("--output", required=True, metavar="FILE.yaml", help="The description to write.")
+@click.option("--ignore", multiple=True, metavar="NAME", help="Leave out these hits; * and ? are wildcards.")
+@click.option("--max-events", type=POSITIVE, metavar="N", help="Measure N events; the default is 300.")
+@OVERWRITE
+@click.pass_context
+def detector(context: click.Context, ignore: Sequence[str], **options: Any) -> None:
+    """Draft a detector's description from its simulated events."""
+    assignment = "Draft.ignore=" + json.dumps(ignore).replace("${", "$${")
+    context.invoke(run, steering="draft-detector", assignments=[assignment], **options)
+
+
 def _registry(plugins: Sequence[str]) -> Registry:
     from pipeline.model.registry import Registry
 

@@ -143,7 +143,7 @@ def steering_schema(types: Types) -> dict[str, Any]:
     processor = {"type": ["object", "null"], "properties": common, "allOf": cases}
     group = {"type": "object", "properties": {"execute": steps, "if": condition, "log_level": level}}
     properties = {
-        "include": noted("Steering files, or shipped names, that this one builds on.", texts),
+        "include": {"description": "Steering files, shipped names or sections of files that this one builds on."},
         "plugins": noted("Python files or modules with processors.", texts),
         "constants": {"description": "Values for ${name}.", "type": ["object", "null"]},
         "processors": {"description": "A block for each.", "type": "object", "additionalProperties": processor},

@@ -145,6 +145,8 @@ class Chain:
         _book(calls, skips, int(end), result)
 
     def _call(self, processor: Processor, batch: Batch, positions: np.ndarray, result: Result) -> _Call:
+        with named_errors(processor):
+            processor.choose_inputs(batch.store.types)
         view = replace(batch, declared=readable(processor), salt=f"{self._plan.seed}/{processor.name}", verdicts=[])
         call = _Call(processor, view, positions, frozenset(batch.store.types))
         if self._parent and isinstance(processor, StandIn):

@@ -72,6 +72,7 @@ class _Flow:
     def follow(self, processor: Processor) -> None:
         types = self._types
         self._rename(processor, new_names := processor.renames())
+        processor.choose_inputs(types)
         missing: dict[str, list[str]] = {}
         for port in processor.inputs():
             wanted = type_name(port.type)

@@ -26,7 +26,9 @@ class StandIn(Processor):
     def __init__(self, processor: Processor, stage: int, ends_stage: bool) -> None:
         super().__init__(processor.name)
         self.stage, self.ends_stage, self.reports = stage, ends_stage, reports_own_state(processor)
-        self.readable, self._renames = readable(processor), dict(processor.renames())
+        # One that chooses its inputs does so in the parent, from all that there is.
+        may_choose = type(processor).choose_inputs is not Processor.choose_inputs
+        self.readable, self._renames = None if may_choose else readable(processor), dict(processor.renames())
 
     def renames(self) -> Mapping[str, str]:
         return self._renames

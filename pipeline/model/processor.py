@@ -97,6 +97,9 @@ class Processor:
                 ports += [Port(name, declared.collection_type, declared.optional, declared.subset) for name in names]
         return ports
 
+    def choose_inputs(self, existing: Mapping[str, DataType]) -> None:
+        """Settle which of several collections it reads. It is called before `inputs`, for each input and batch."""
+
     def inputs(self) -> list[Port]:
         """The collections that it may read. Extend this where names follow from other settings."""
         return self._ports("input")

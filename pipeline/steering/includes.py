@@ -15,6 +15,7 @@ SETTINGS = ("execute", "input", "seed", "skip", "max_events", "shard", "log_leve
 KEYS = ("include", "plugins", "constants", "processors", "groups", *SETTINGS)
 MAX_INCLUDES = 200
 OUTPUT_CONSTANT = "output"
+IN_FOLDER = "steering.yaml"  # what an included folder stands for
 
 
 def as_list(value: Any) -> list[Any]:
@@ -49,11 +50,18 @@ class Document:
         self.problems.append(parent.places[key].error(f"'{key}' must hold 'name: value' lines"))
         return Section()
 
-    def _include(self, name: Any, place: Place, constants: Section, chain: tuple[Path, ...]) -> None:
+    def _include(self, item: Any, place: Place, constants: Section, chain: tuple[Path, ...]) -> None:
         self.constants.overlay(constants)
-        filled = str(self.constants.fill(name, place))
+        item = item if isinstance(item, Mapping) else {"file": item}
+        if "file" not in item or not set(item) <= {"file", "shipped", "section"}:
+            raise place.error("an include is a name, or has the key 'file' and perhaps 'shipped' and 'section'")
+        if (filled := self.constants.fill(item["file"], place)) is None:
+            return
+        start, name = self.constants.folder_of(item["file"], place), Path(str(filled)).expanduser()
+        if (start / name / IN_FOLDER).is_file():
+            name /= IN_FOLDER
         try:
-            path = locate(filled, self.constants.folder_of(name, place))
+            path = locate(name, start, str(item.get("shipped", "")))
         except SteeringError as error:
             raise place.error(error) from None
         if path.resolve() in chain:
@@ -61,7 +69,8 @@ class Document:
         if len(self.files) > MAX_INCLUDES:
             raise place.error(f"over {MAX_INCLUDES} files are included")
         self.files.append(path)
-        self.merge(load_yaml(path), constants, (*chain, path.resolve()))
+        content = self._section(load_yaml(path), item["section"]) if "section" in item else load_yaml(path)
+        self.merge(content, constants, (*chain, path.resolve()))
 
     def merge(self, content: Section, decided: Section, chain: tuple[Path, ...]) -> None:
         """`decided` holds the constants of the includers and the command line, which win over this file's."""

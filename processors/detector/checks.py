@@ -14,7 +14,7 @@ from processors.detector.field import FIELD_TOLERANCE
 _SAMPLE = 1000  # hits of a collection in each batch
 _ENOUGH = 10  # hits or pairs of hits that must agree
 _ROUNDING = 1.0  # mm
-_CELL_AXES = ("x", "y"), ("cellX", "cellY"), ("x", "z")  # DD4hep's names for the fields of a square grid
+CELL_AXES = ("x", "y"), ("cellX", "cellY"), ("x", "z")  # DD4hep's names for the fields of a square grid
 _FACED = CALORIMETERS[:2]  # reconstruction uses the faces of the ECAL and the HCAL
 
 
@@ -47,6 +47,8 @@ def check_digitized(detector: Detector, name: CalorimeterName, part: Part, hits:
     is_analogue_hcal = name == "hcal" and not calorimeter.level_energies
     if is_analogue_hcal and len(hits) >= _ENOUGH and np.isin(hits["energy"][:_SAMPLE], (1, 2, 3)).all():
         raise contradiction(detector, name, f"it has no level_energies, but {hits.name} holds threshold levels")
+    if is_analogue_hcal and len(hits) >= 5 * _ENOUGH and len(np.unique(hits["energy"][:_SAMPLE])) <= 3:
+        raise contradiction(detector, name, f"it has no level_energies, but {hits.name} holds only three energies")
     check_hits(detector, name, part, hits, cells="pad_size" not in (record_of(hits, SETTINGS) or {}))
 
 
@@ -87,7 +89,7 @@ def _extent(calorimeter: Calorimeter, part: Part, points: np.ndarray, layers: np
 def _cells(calorimeter: Calorimeter, part: Part, hits: Collection) -> str | None:
     """From pairs of hits in one chamber or wafer. Overlaid events add false pairs, which agree on nothing."""
     fields = parse_encoding(part.encoding_of(hits))
-    if not (axes := next(([fields[u], fields[v]] for u, v in _CELL_AXES if u in fields and v in fields), None)):
+    if not (axes := next(([fields[u], fields[v]] for u, v in CELL_AXES if u in fields and v in fields), None)):
         return None
     cell_ids = hits["cellID"][:_SAMPLE]
     chamber = cell_ids & ~(axes[0].mask | axes[1].mask)

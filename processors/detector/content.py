@@ -29,19 +29,25 @@ class Difference(NamedTuple):
         return f"{self.key} = {as_text(self.recorded)}, not {as_text(self.used)}"
 
 
+def _plain(value: Any) -> Any:
+    """The loader of data files has list and dict types of its own."""
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    return [*map(_plain, value)] if isinstance(value, list | tuple) else json.loads(json.dumps(value, default=str))
+
+
 def as_text(value: Any) -> str:
     """On one line, as a steering file or `--set` would have it."""
-    plain = json.loads(json.dumps([value], default=str))  # the loader of data files has list and dict types of its own
-    return yaml.safe_dump(plain, default_flow_style=True, sort_keys=False, width=100_000).strip()[1:-1]
+    return yaml.safe_dump(_plain([value]), default_flow_style=True, sort_keys=False, width=100_000).strip()[1:-1]
 
 
 def calorimeter_content(calorimeter: Calorimeter) -> Record:
     parts = [
-        part.model_dump(include={"layout", "stave_angle"})
+        part.model_dump(include={"layout", "stave_angle", "mip_deposit"}, exclude_none=True)
         | {"gap_hits": bool(part.gap_hits), "scale": [list(item) for item in sorted(part.scale.items())]}
         for part in calorimeter.parts
     ]
-    return calorimeter.model_dump(mode="json") | {"parts": parts}
+    return calorimeter.model_dump(mode="json", exclude={"joined_hits"}) | {"parts": parts}
 
 
 def geometry_content(detector: Detector, calorimeters: Iterable[str]) -> Record:

@@ -4,12 +4,13 @@ import hashlib
 import json
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 import numpy as np
 import pydantic
 
 from pipeline import Collection, DataFile, InputError, Processor, SteeringError
+from pipeline.base.files import shipped_folder
 from pipeline.events.batch import Origin
 from pipeline.events.cellid import BitField, bit_field
 from pipeline.steering.yaml_file import load_model
@@ -34,17 +35,36 @@ class Progression(Data):
         return self.first + self.step * number
 
 
+def _directions(degrees: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Rounded, so that a stave along an axis has exact zeros."""
+    angle = np.radians(degrees)
+    return np.cos(angle).round(15), np.sin(angle).round(15), np.zeros_like(angle)
+
+
 class Part(Data):
     """A barrel, endcap or ring of a calorimeter: one collection of hits."""
 
     layout: Literal["barrel", "endcap", "ring"]
-    sim_hits: str
+    sim_names: list[str] = pydantic.Field(alias="sim_hits", min_length=1)
     hits: str
     gap_hits: str | None = None
     encoding: str
     stave_angle: Progression = Progression()
+    back_stave_angle: Progression | None = None
+    faces_inward: bool = False
     layers: Progression | None = None
     scale: dict[int, pydantic.PositiveFloat] = pydantic.Field({0: 1.0}, min_length=1)
+    mip_deposit: pydantic.PositiveFloat | None = None  # if it differs from its calorimeter's
+
+    @pydantic.field_validator("sim_names", mode="before")
+    @classmethod
+    def _takes_one_name(cls, names: Any) -> Any:
+        return [names] if isinstance(names, str) else names
+
+    @property
+    def sim_hits(self) -> str:
+        """For readouts that take only one collection for each part."""
+        return self.sim_names[0]
 
     def encoding_of(self, hits: Collection) -> str:
         """The file's own encoding, where it has one."""
@@ -62,16 +82,17 @@ class Part(Data):
         first = staves.min(initial=0)
         if int(staves.max(initial=0)) - int(first) > _MAX_STAVES:
             raise InputError(f"the cell IDs of {hits.name} span over {_MAX_STAVES} staves; is their encoding right?")
-        angle = np.radians(self.stave_angle.at(np.arange(first, staves.max(initial=0) + 1)))
-        # Rounded, so that a stave along an axis has exact zeros.
-        cos, sin, zero = np.cos(angle).round(15), np.sin(angle).round(15), np.zeros_like(angle)
+        numbers = np.arange(first, staves.max(initial=0) + 1)
+        angle = self.stave_angle.at(numbers)
         if self.layout == "barrel":
+            cos, sin, zero = _directions(angle)
             table = np.array([[sin, -cos, zero], [zero, zero, zero + 1], [cos, sin, zero]]).transpose(2, 0, 1)
             return np.ascontiguousarray(table), staves - first
-        table = np.array([[cos, sin, zero], [-sin, cos, zero], [zero, zero, zero + 1]]).transpose(2, 0, 1)
-        turned_about_y = table * [-1, 1, -1]
-        rows = staves - first + len(table) * (hits["position.z"] < 0)
-        return np.ascontiguousarray(np.concatenate([table, turned_about_y])), rows
+        back = self.back_stave_angle.at(numbers) if self.back_stave_angle else 180 - angle
+        (cos, sin, zero), side = _directions(np.append(angle, back)), np.repeat([1, -1], len(numbers))
+        hand = -side if self.faces_inward else side
+        table = np.array([[cos, sin, zero], [-hand * sin, hand * cos, zero], [zero, zero, side]]).transpose(2, 0, 1)
+        return np.ascontiguousarray(table), staves - first + len(numbers) * (hits["position.z"] < 0)
 
 
 class Material(Data):
@@ -128,12 +149,15 @@ class Calorimeter(Data):
     # What a minimum-ionising particle leaves in a cell. The default is for 0.5 mm of silicon.
     mip_deposit: pydantic.PositiveFloat = 1.525e-4
     parts: list[Part]
+    joined_hits: str | None = None  # the one collection in which the experiment's files hold all parts' hits
     stack: Stack | None = None
 
     @pydantic.model_validator(mode="after")
     def _has_no_idle_key(self) -> Self:
         if self.level_energies and any(part.gap_hits or part.scale != {0: 1.0} for part in self.parts):
             raise ValueError("`scale` and `gap_hits` have no effect where there are level_energies")
+        if self.level_energies and any(len(part.sim_names) > 1 for part in self.parts):
+            raise ValueError("where there are level_energies, a part has one collection of `sim_hits`")
         return self
 
     @property
@@ -165,19 +189,26 @@ class Tracker(Data):
     silicon: list[str] = []
     gas: list[str] = []
     hit_number_order: list[str] = []
+    tracks: str | None = None  # the experiment's own, and their links to the simulated particles
+    track_links: str | None = None
 
 
 class Detector(Data):
     name: str
+    recorded_as: list[str] = []  # other names that files give it
     field: float
     tracker: Tracker | None = None
     calorimeters: dict[CalorimeterName, Calorimeter]
+    steering: dict[str, Any] = {}  # its digitisers, calibration and weights, which chains/detector.yaml includes
 
     @pydantic.model_validator(mode="after")
     def _has_levels_only_in_the_hcal(self) -> Self:
         if any(own.level_energies for name, own in self.calorimeters.items() if name != "hcal"):
             raise ValueError("only the hcal can have level_energies")
         return self
+
+    def is_called(self, name: str) -> bool:
+        return name == self.name or name in self.recorded_as
 
     def calorimeter(self, name: CalorimeterName) -> Calorimeter:
         if name not in self.calorimeters:
@@ -202,6 +233,13 @@ class Detector(Data):
         return self.calorimeter("ecal" if "ecal" in self.calorimeters else "hcal")
 
 
+def _way_to_name(recorded: str) -> str:
+    shipped = sorted((shipped_folder() / "detectors").glob("*.yaml"))
+    if names := [f"--set detector={path.stem}" for path in shipped if load_model(path, Detector).is_called(recorded)]:
+        return f"give {' or '.join(names)}"
+    return "name its description with --set detector=FILE.yaml, which `makaira detector` can draft"
+
+
 class DetectorProcessor(Processor):
     detector: Path = DataFile(
         "detectors", "ILD_l2_v02", "The description of the detector is this file.", constant="detector"
@@ -214,10 +252,10 @@ class DetectorProcessor(Processor):
     def check_input(self, origin: Origin) -> None:
         for run in origin.runs:
             for name in run.get("detectorName", ()):
-                if name != self.geometry.name:
+                if not self.geometry.is_called(name):
                     raise SteeringError(
                         f"{origin.name} was simulated in the detector {name}, but the steering is for "
-                        f"{self.geometry.name}; name its description with --set detector=FILE.yaml"
+                        f"{self.geometry.name}; {_way_to_name(name)}"
                     )
             stack = (hcal := self.geometry.calorimeters.get("hcal")) and hcal.stack
             if stack and any(checksum != stack.checksum for checksum in run.get(STACK_CHECKSUM, ())):

@@ -105,7 +105,8 @@ class FittedProcessor(HitProcessor):
                 if own.get(key, value) != value:
                     values[f"{processor.name}.{key}"] = value
         options = (f"--set {shlex.quote(f'{key}={as_text(value)}')}" for key, value in values.items())
-        command = f"makaira run {steering} --input SAMPLE {' '.join(options)} --output FILE"
+        output = "FOLDER" if steering == "tune" else "FILE"
+        command = f"makaira run {steering} --input SAMPLE {' '.join(options)} --output {output}"
         if digitizers and processors and not any(hasattr(processor, "calorimeter") for processor in processors):
             return f"{command}\n  SAMPLE must have been digitised with this job's settings."
         return command

@@ -1,11 +1,13 @@
 """All the calorimeter hits of a batch as one table, which is what reconstruction works on."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from pipeline import Batch, Collection, EventError, Parameter, Port, kernel
+from pipeline.events.model import DataType
 from pipeline.events.offsets import owner_of
 from pipeline.events.pool import Pool
 from processors.detector.checks import check_digitized
@@ -63,13 +65,23 @@ class HitProcessor(DetectorProcessor):
 
     @cached_property
     def sources(self) -> list[Source]:
-        return [
-            Source(name, calorimeter, part)
-            for calorimeter in sorted(set(self.calorimeters or self.geometry.calorimeters), key=CALORIMETERS.index)
-            for part in self.geometry.calorimeter(calorimeter).parts
-            for name in (part.hits, part.gap_hits)
-            if name
-        ]
+        return self._sources({})
+
+    def _sources(self, existing: Mapping[str, DataType]) -> list[Source]:
+        sources = []
+        for name in sorted(set(self.calorimeters or self.geometry.calorimeters), key=CALORIMETERS.index):
+            own = self.geometry.calorimeter(name)
+            if own.joined_hits and own.joined_hits in existing and own.parts[0].hits not in existing:
+                sources.append(Source(own.joined_hits, name, own.parts[0]))
+            else:
+                sources += [
+                    Source(hits, name, part) for part in own.parts for hits in (part.hits, part.gap_hits) if hits
+                ]
+        return sources
+
+    def choose_inputs(self, existing: Mapping[str, DataType]) -> None:
+        super().choose_inputs(existing)
+        self.sources = self._sources(existing)
 
     def inputs(self) -> list[Port]:
         return super().inputs() + [Port(source.name, "CalorimeterHit") for source in self.sources]
@@ -98,7 +110,7 @@ class HitProcessor(DetectorProcessor):
             event = owner_of(pool.offsets, int(np.abs(position).max(axis=1).argmax()))
             raise EventError(event, f"a calorimeter hit lies over {MAX_DISTANCE / 1000:g} m from the origin")
         for source, hits in zip(self.sources, pool.parts, strict=True):
-            if source.name == source.part.hits:  # gap hits lie in no cell
+            if source.name == source.part.hits:  # gap hits lie in no cell, and joined ones in no one part
                 check_digitized(self.geometry, source.calorimeter, source.part, hits)
         front = self.geometry.front
         return Hits(

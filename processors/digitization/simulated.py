@@ -20,27 +20,28 @@ _CALORIMETER_CODES = {"ecal": 10, "hcal": 21, "muon": 32, "lumical": 40, "lhcal"
 _LAYOUT_CODES = {"barrel": 1000, "endcap": 2000, "ring": 4000}
 
 
-def contributions_name(part: Part) -> str:
-    return f"{part.sim_hits}Contributions"
+def contributions_name(sim_hits: str) -> str:
+    return f"{sim_hits}Contributions"
 
 
 def input_ports(parts: list[Part]) -> list[Port]:
-    hits = [Port(part.sim_hits, "SimCalorimeterHit") for part in parts]
-    return hits + [Port(contributions_name(part), "CaloHitContribution") for part in parts]
+    names = [name for part in parts for name in part.sim_names]
+    steps = [Port(contributions_name(name), "CaloHitContribution") for name in names]
+    return [Port(name, "SimCalorimeterHit") for name in names] + steps
 
 
 def links_name(hits: str) -> str:
     return f"{hits}Links"
 
 
-def contribution_rows(batch: Batch, part: Part) -> np.ndarray:
+def contribution_rows(batch: Batch, sim_hits: str) -> np.ndarray:
     """The contributions of all simulated hits, which `contributions.offsets` cuts by hit."""
-    name, hits = contributions_name(part), batch.collection(part.sim_hits)
+    name, hits = contributions_name(sim_hits), batch.collection(sim_hits)
 
     def rows() -> np.ndarray:
         if (bare := (np.diff(hits["contributions.offsets"]) == 0) & (hits.finite("energy") != 0)).any():
             raise EventError(hits.events[bare.argmax()], f"{hits.name} has a hit without steps; {NO_DETAILS}")
-        return batch.follow(part.sim_hits, "contributions", name)
+        return batch.follow(sim_hits, "contributions", name)
 
     return batch.derive((name, "rows"), rows)
 
@@ -53,10 +54,11 @@ def hit_type(calorimeter: CalorimeterName, part: Part, layers: np.ndarray) -> np
 def hits_and_links(
     batch: Batch, part: Part, name: str, offsets: np.ndarray, columns: Mapping[str, Any], sources: np.ndarray
 ) -> dict[str, Collection]:
-    """Hits of a part, and a link from each to its simulated hit in `sources`."""
+    """Hits of a part, and a link from each to its simulated hit: `sources` are rows in the pool of those."""
     encoding = part.encoding_of(batch.collection(part.sim_hits))
     hits = Collection.of("CalorimeterHit", offsets, columns, {ENCODING: [encoding]}).named(name)
-    ends = {"from": hits.own_refs(), "to": batch.refs(part.sim_hits, sources), "weight": np.ones(len(hits), "f4")}
+    targets = batch.pool(*part.sim_names).refs(sources)
+    ends = {"from": hits.own_refs(), "to": targets, "weight": np.ones(len(hits), "f4")}
     return {name: hits, links_name(name): Collection.of("CaloHitSimCaloHitLink", offsets, ends)}
 
 
@@ -95,7 +97,8 @@ class CalorimeterDigitizer(DetectorProcessor):
 
     def check_description(self, batch: Batch) -> None:
         for part in self.parts:
-            check_hits(self.geometry, self.calorimeter, part, batch.collection(part.sim_hits))
+            for name in part.sim_names:
+                check_hits(self.geometry, self.calorimeter, part, batch.collection(name))
         if self.particles and self.particles in batch and not self._field_is_confirmed:
             particles = batch.collection(self.particles)
             key = "field", self.detector, self.particles

@@ -19,7 +19,7 @@ def _bad_step(steps: Collection, row: int, problem: str) -> EventError:
 
 def check_steps(batch: Batch, parts: list[Part]) -> None:
     """Steps without positions or lengths would silently give no hits."""
-    every = [batch.collection(contributions_name(part)) for part in parts]
+    every = [batch.collection(contributions_name(part.sim_hits)) for part in parts]
     for steps in every:
         x, y, z = steps.xyz("stepPosition")
         if (unplaced := (x == 0) & (y == 0) & (z == 0)).any():
@@ -41,11 +41,11 @@ def avalanches_in(
     batch: Batch, part: Part, cells: Cells, response: Response, keys: np.ndarray, cell_size: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """The offsets of each simulated hit's avalanches, and the table that holds them."""
-    contributions = batch.collection(contributions_name(part))
+    contributions = batch.collection(contributions_name(part.sim_hits))
     x, y, z = (contributions[f"stepPosition.{axis}"] for axis in "xyz")
     steps = Steps(
         batch.collection(part.sim_hits)["contributions.offsets"],
-        contribution_rows(batch, part),
+        contribution_rows(batch, part.sim_hits),
         x,
         y,
         z,

@@ -99,13 +99,16 @@ class CalibratedProcessor(FittedProcessor):
         constants, used = self.constants, calibrated_content(self, batch)
         found = constants.mismatches(used, self.geometry.name)
         settings: Record = {}
-        if not found and not self.is_semi_digital and (constants.formulas or constants.density):
+        is_for_levels = bool(constants.formulas or (constants.density and not constants.density.amplitudes))
+        if not found and not self.is_semi_digital and is_for_levels:
             found.append("a semi-digital HCAL, but the description has no level_energies")
+        if not found and self.is_semi_digital and constants.density and constants.density.amplitudes:
+            found.append("an analogue HCAL, but the description has level_energies")
         if correction not in (None, constants.correction):
             found.append(f"the correction {constants.correction}, not {correction}")
             settings["Calibration.correction"] = correction
-        refit = None  # the Calibrator fits only a semi-digital HCAL, and only whole corrections
-        if self.is_semi_digital and correction in (None, *get_args(CorrectionMethod)):
+        refit = None  # the Calibrator fits only whole corrections
+        if "hcal" in self.geometry.calorimeters and correction in (None, *get_args(CorrectionMethod)):
             refit = "sdhcal-calibrate" if self.geometry.calorimeter("hcal").stack else "calibrate"
         self.refuse(f"the calibration {self.calibration.stem}", found, refit, used["digitizers"], settings)
         self._accepted = case

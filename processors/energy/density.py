@@ -1,9 +1,11 @@
 """Energy as a sum of hit weights that depend on the local density of hits, and the energy of photons.
 
 A hadron's shower has dense electromagnetic cores, where pads saturate, and sparse hadronic parts, where much
-energy goes unseen. The number of neighbours of a hit tells them apart.
+energy goes unseen. The number of neighbours of a hit tells them apart, and in an analogue HCAL so does its amplitude.
 """
 
+import math
+from collections.abc import Sequence
 from typing import Annotated, NamedTuple, Self
 
 import numpy as np
@@ -17,8 +19,10 @@ from processors.flow.clusters import Members
 
 KNOTS = 4
 TERMS = ("ecal_energy", "ecal_hits", "N1", "N2", "N3")
+ANALOGUE_TERMS = ("ecal_energy", "ecal_hits", "hcal_energy", "hcal_hits")
 _Weight = pydantic.NonNegativeFloat
 _Row = tuple[_Weight, _Weight, _Weight, _Weight]
+_Energy = pydantic.PositiveFloat
 _Count = Annotated[int, pydantic.Field(ge=1, le=10_000)]
 
 
@@ -52,21 +56,39 @@ class Neighbourhood(Data):
 
 
 class Density(Data):
-    """The weights hold at the knots: per GeV for `ecal_energy` and `muon_energy`, else in GeV per hit."""
+    """The weights hold at the knots: per GeV for those called `energy`, else in GeV per hit.
+
+    A semi-digital HCAL has N1 to N3. An analogue one has `hcal_hits`, and `hcal_energy` at the `amplitudes` in GeV.
+    """
 
     ecal: Neighbourhood
     hcal: Neighbourhood
+    amplitudes: tuple[_Energy, _Energy, _Energy, _Energy] | None = None
     ecal_energy: _Row
     ecal_hits: _Row
-    N1: _Row
-    N2: _Row
-    N3: _Row
+    hcal_energy: _Row | None = None
+    hcal_hits: _Row | None = None
+    N1: _Row | None = None
+    N2: _Row | None = None
+    N3: _Row | None = None
     muon_energy: _Weight
     response: Response
 
+    @pydantic.model_validator(mode="after")
+    def _is_for_one_kind_of_hcal(self) -> Self:
+        if {term for term in (*TERMS, *ANALOGUE_TERMS) if getattr(self, term)} != set(self.terms):
+            raise ValueError("give either N1, N2 and N3, or amplitudes, hcal_energy and hcal_hits")
+        if self.amplitudes and (np.diff(self.amplitudes) <= 0).any():
+            raise ValueError("the amplitudes must rise")
+        return self
+
+    @property
+    def terms(self) -> tuple[str, ...]:
+        return ANALOGUE_TERMS if self.amplitudes else TERMS
+
     @property
     def weights(self) -> np.ndarray:
-        return np.array([getattr(self, term) for term in TERMS])
+        return np.array([getattr(self, term) for term in self.terms])
 
 
 class Photons(Data):
@@ -90,6 +112,22 @@ class _Search(NamedTuple):
     calorimeter: int
     radius: float
     places: np.ndarray
+    log_amplitudes: np.ndarray  # empty, unless it is an analogue HCAL
+
+
+@kernel
+def _share(sums: np.ndarray, term: int, place: float, amount: float) -> None:
+    knot = min(int(place), KNOTS - 2)
+    sums[term, knot] += amount * (1.0 - (place - knot))
+    sums[term, knot + 1] += amount * (place - knot)
+
+
+@kernel
+def _place_among(knots: np.ndarray, value: float) -> float:
+    place = 0.0
+    for i in range(len(knots) - 1):
+        place += min(max((value - knots[i]) / (knots[i + 1] - knots[i]), 0.0), 1.0)
+    return place
 
 
 @kernel
@@ -119,13 +157,14 @@ def _add_cluster(hits: Hits, rows: np.ndarray, search: _Search, points: np.ndarr
         for i in range(starts[slab], starts[slab + 1]):
             count = _count_near(x, y, z, i - first, np.float32(search.radius**2))
             place, hit = search.places[min(count, len(search.places) - 1)], rows[order[i]]
-            knot = min(int(place), KNOTS - 2)
-            above = place - knot
-            sums[1 + hits.level[hit], knot] += 1.0 - above
-            sums[1 + hits.level[hit], knot + 1] += above
-            if not hits.level[hit]:
-                sums[0, knot] += hits.energy[hit] * (1.0 - above)
-                sums[0, knot + 1] += hits.energy[hit] * above
+            if len(search.log_amplitudes):
+                _share(
+                    sums, 2, _place_among(search.log_amplitudes, math.log(hits.energy[hit] + 1e-9)), hits.energy[hit]
+                )
+                _share(sums, 3, place, 1.0)
+            else:
+                _share(sums, 1 + hits.level[hit], place, 1.0)
+                _share(sums, 0, place, hits.energy[hit] * (hits.level[hit] == 0))
 
 
 @kernel
@@ -141,17 +180,24 @@ def _add_clusters(hits: Hits, members: Members, chosen: np.ndarray, search: _Sea
 
 
 def density_sums(
-    hits: Hits, members: Members, chosen: np.ndarray, ecal: Neighbourhood, hcal: Neighbourhood
+    hits: Hits,
+    members: Members,
+    chosen: np.ndarray,
+    ecal: Neighbourhood,
+    hcal: Neighbourhood,
+    amplitudes: Sequence[float] | None = None,
 ) -> np.ndarray:
-    """(chosen clusters, TERMS, KNOTS): each hit is shared between the two knots around its density."""
-    sums = np.zeros((len(chosen), len(TERMS), KNOTS))
-    for calorimeter, neighbourhood in (ECAL, ecal), (HCAL, hcal):
-        _add_clusters(hits, members, chosen, _Search(calorimeter, neighbourhood.radius, neighbourhood.places()), sums)
+    """(chosen clusters, terms, KNOTS): each hit is shared between the two knots around its density."""
+    sums = np.zeros((len(chosen), len(ANALOGUE_TERMS if amplitudes else TERMS), KNOTS))
+    for calorimeter, around, knots in (ECAL, ecal, ()), (HCAL, hcal, amplitudes or ()):
+        _add_clusters(hits, members, chosen, _Search(calorimeter, around.radius, around.places(), np.log(knots)), sums)
     return sums
 
 
 def with_counts(sums: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """The sums with each level's scaled to its corrected count."""
+    """The sums with each level's scaled to its corrected count. An analogue HCAL has no levels."""
+    if sums.shape[1] != len(TERMS):
+        return sums
     scaled = sums.copy()
     scaled[:, 2:] *= (counts / np.maximum(sums[:, 2:].sum(axis=2), 0.5))[:, :, None]
     return scaled

@@ -29,8 +29,8 @@ def _photon_energies(sums: Tally, rows: np.ndarray, photons: Photons) -> np.ndar
 
 
 def _hadron_energies(hits: Hits, members: Members, sums: Tally, rows: np.ndarray, density: Density) -> np.ndarray:
-    terms = with_counts(density_sums(hits, members, rows, density.ecal, density.hcal), sums.counts[rows])
-    terms = (terms * density.weights).sum(axis=2)
+    terms = density_sums(hits, members, rows, density.ecal, density.hcal, density.amplitudes)
+    terms = (with_counts(terms, sums.counts[rows]) * density.weights).sum(axis=2)
     signals = [terms[:, :2].sum(axis=1), terms[:, 2:].sum(axis=1), density.muon_energy * sums.nominal[rows, MUON]]
     return _respond(signals, sums.endcap_share[rows], density.response)
 
@@ -39,7 +39,8 @@ class EnergyEstimator(CalibratedProcessor, ModelProcessor):
     """Sets each cluster's energy from its hits in all calorimeters.
 
     The SDHCAL paper's four methods are formulas of the hit counts, to which the ECAL's energy is added. `density`
-    weighs each hit by how many lie around it. Counts are those of `AngularCorrection`, if that has run.
+    weighs each hit by how many lie around it, and in an analogue HCAL also by its amplitude (software compensation).
+    Counts are those of `AngularCorrection`, if that has run.
     `network` runs `model` on each cluster of a test-beam stack, and needs no calibration.
     """
 
@@ -108,7 +109,7 @@ class EnergyEstimator(CalibratedProcessor, ModelProcessor):
         energies = sums.nominal.copy()
         if constants.ecal:
             energies[:, ECAL] *= np.where(is_photon, constants.ecal.electromagnetic, constants.ecal.hadronic)
-        if self.is_semi_digital and method == "density" and constants.density:
+        if constants.density and (method == "density" or not self.is_semi_digital):
             rows = np.flatnonzero(~is_photon)
             energies[rows, : MUON + 1] = _hadron_energies(hits, members, sums, rows, constants.density)
         elif self.is_semi_digital and method and method != "density" and constants.formulas:

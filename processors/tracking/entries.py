@@ -1,15 +1,18 @@
 """The charged particles' tracks as the calorimeter meets them."""
 
 import math
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from pipeline import Batch, Input, Parameter, Port, kernel
+from pipeline.events.model import DataType
 from pipeline.events.offsets import owners
 from processors.common.tables import full
 from processors.detector.hits import HitProcessor, Hits
 from processors.tracking import helix
+from processors.tracking.naming import tracks_among
 from processors.tracking.states import TrackStates, at_face, curls, ends_early, read_states
 
 
@@ -103,6 +106,10 @@ class FlowProcessor(HitProcessor):
 
     trail_width: float = Parameter(1.4, "A track's trail of hits has this radius, in cell sizes.", gt=0)
     trail_gap: float = Parameter(130.0, "A trail ends at a stretch this long without hits.", unit="mm", gt=0)
+
+    def choose_inputs(self, existing: Mapping[str, DataType]) -> None:
+        super().choose_inputs(existing)
+        self.tracks = tracks_among(existing, vars(self.settings)["tracks"], self.geometry)
 
     def inputs(self) -> list[Port]:
         return [port for port in super().inputs() if self.charged or port.name != self.tracks]

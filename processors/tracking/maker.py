@@ -1,16 +1,19 @@
 """Tracks from simulated tracker hits: a stand-in for track finding and fitting."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 from pydantic import PositiveFloat
 
 from pipeline import Batch, Collection, Input, Output, Parameter, Port, SteeringError, kernel
+from pipeline.events.model import DataType
 from pipeline.events.offsets import filtered
 from pipeline.events.random import normal
 from processors.detector.description import DetectorProcessor, Tracker
 from processors.detector.hits import MM_PER_NS
 from processors.tracking import errors, helix
+from processors.tracking.naming import tracks_among
 from processors.tracking.states import at_face
 
 # SimTrackerHit.quality: the hit is booked on this particle but was made by a daughter that was not kept.
@@ -64,6 +67,15 @@ class TrackMaker(DetectorProcessor):
         1e-3, "Scattering adds this / (pT sin θ) to σ(1/pT), more on a short track, and this × GeV / p to angles.", ge=0
     )
     ideal: bool = Parameter(False, "Follow every particle to its end, and smear nothing but the curvature.")
+    only_if_missing: bool = Parameter(False, "Make nothing if the input has these tracks, or the detector's own.")
+
+    _is_idle = False
+
+    def choose_inputs(self, existing: Mapping[str, DataType]) -> None:
+        self._is_idle = self.only_if_missing and tracks_among(existing, self.tracks, self.geometry) in existing
+
+    def outputs(self) -> list[Port]:
+        return [] if self._is_idle else super().outputs()
 
     @property
     def _tracker(self) -> Tracker:
@@ -76,9 +88,13 @@ class TrackMaker(DetectorProcessor):
         return self._tracker.silicon + self._tracker.gas
 
     def inputs(self) -> list[Port]:
+        if self._is_idle:
+            return []
         return super().inputs() + [Port(name, "SimTrackerHit") for name in self._hit_names]
 
     def process(self, batch: Batch) -> dict[str, Collection]:
+        if self._is_idle:
+            return {}
         particles, arcs, names = batch.collection(self.particles), self._arcs(batch), self._hit_names
         places = arcs.particle * len(names) + arcs.collection
         counts = np.bincount(places, minlength=len(particles) * len(names)).reshape(-1, len(names))

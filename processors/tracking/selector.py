@@ -1,14 +1,18 @@
 """Choosing the tracks that count, so that each particle is counted once."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from pipeline import Batch, Collection, Input, Output, Parameter, Port, SteeringError
+from pipeline.events.model import DataType
 from pipeline.events.offsets import filtered, offsets_of
 from processors.common import particles
 from processors.detector.hits import HitProcessor
 from processors.tracking import helix
 from processors.tracking.decays import Windows, find_decays
 from processors.tracking.evidence import evidence_for
+from processors.tracking.naming import tracks_among
 from processors.tracking.quality import Quality, quality_of
 from processors.tracking.repeats import find_clones, find_turns
 from processors.tracking.states import TrackStates, ends_early, loops, read_states
@@ -24,7 +28,12 @@ class TrackSelector(HitProcessor):
     tracks of a converted photon, a K0S or a Lambda make one neutral particle.
     """
 
-    tracks: str = Input("Track", "Tracks", "These tracks are judged.", constant="tracks")
+    tracks: str = Input(
+        "Track",
+        "Tracks",
+        "These tracks are judged; without `Tracks`, those that the detector names are.",
+        constant="tracks",
+    )
     particles: str = Output(
         "ReconstructedParticle", "ChargedParticles", "This gets the particles that have tracks, still without clusters."
     )
@@ -69,6 +78,10 @@ class TrackSelector(HitProcessor):
     )
     min_flight: float = Parameter(10.0, "A pair's vertex lies at least this far from the IP.", unit="mm", ge=0)
     max_pointing: float = Parameter(0.15, "A pair flies away from the IP within this angle.", unit="rad", gt=0)
+
+    def choose_inputs(self, existing: Mapping[str, DataType]) -> None:
+        super().choose_inputs(existing)
+        self.tracks = tracks_among(existing, vars(self.settings)["tracks"], self.geometry)
 
     def inputs(self) -> list[Port]:
         """Without the calorimeters' hits, it judges by the fit alone."""

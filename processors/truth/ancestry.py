@@ -1,14 +1,17 @@
 """Whose energy a hit is: a track's, or a neutral particle's."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from pipeline import Batch, Input, Port, kernel
+from pipeline.events.model import DataType
 from processors.common.particles import ELECTRON, PHOTON
 from processors.common.tables import full
 from processors.tracking import helix
 from processors.tracking.entries import FlowProcessor
+from processors.tracking.naming import links_of
 
 CHARGED, ELECTROMAGNETIC, HADRONIC = range(3)
 
@@ -43,10 +46,10 @@ def first_parents(batch: Batch, particles: str) -> np.ndarray:
     return np.where(np.diff(offsets) > 0, listed[offsets[:-1]], -1)
 
 
-def link_targets(batch: Batch, links: str, sources: list[str], target: str) -> np.ndarray:
-    """For each object in the pool of `sources`, the row in `target` of its heaviest link, or -1."""
+def link_targets(batch: Batch, links: str, sources: list[str], *targets: str) -> np.ndarray:
+    """For each object in the pool of `sources`, the row in that of `targets` of its heaviest link, or -1."""
     collection, pool = batch.collection(links), batch.pool(*sources)
-    origins, ends = pool.rows(collection, "from"), batch.pool(target).rows(collection, "to")
+    origins, ends = pool.rows(collection, "from"), batch.pool(*targets).rows(collection, "to")
     usable = np.flatnonzero((origins >= 0) & (ends >= 0))
     usable = usable[np.argsort(collection["weight"][usable], kind="stable")]
     found = np.full(len(pool), -1)
@@ -64,6 +67,10 @@ class TruthProcessor(FlowProcessor):
     track_links: str = Input(
         "TrackMCParticleLink", "TrackMCLinks", "These links give each track's particle.", constant="track_links"
     )
+
+    def choose_inputs(self, existing: Mapping[str, DataType]) -> None:
+        super().choose_inputs(existing)
+        self.track_links = links_of(self.tracks, vars(self.settings)["track_links"], self.geometry)
 
     def inputs(self) -> list[Port]:
         return [port for port in super().inputs() if self.charged or port.name != self.track_links]

@@ -28,6 +28,13 @@ def _main_contributors(
     return main
 
 
+def hit_makers(batch: Batch, sim_hits: str, particles: str) -> np.ndarray:
+    steps, pool = batch.collection(simulated.contributions_name(sim_hits)), batch.pool(particles)
+    rows, offsets = simulated.contribution_rows(batch, sim_hits), batch.collection(sim_hits)["contributions.offsets"]
+    makers, energies = pool.rows(steps, "particle")[rows], steps.finite("energy")[rows]
+    return _main_contributors(offsets, makers, energies, np.zeros(len(pool) + 1))
+
+
 class HitTruthLinker(HitProcessor):
     """Links each digitised hit to the particle that left most energy in its simulated hit."""
 
@@ -42,11 +49,12 @@ class HitTruthLinker(HitProcessor):
         pool, particles = self.hit_pool(batch), batch.pool(self.particles)
         per_source = []
         for name, _, part in self.sources:
-            steps, rows = batch.collection(simulated.contributions_name(part)), simulated.contribution_rows(batch, part)
-            offsets = batch.collection(part.sim_hits)["contributions.offsets"]
-            makers, energies = particles.rows(steps, "particle")[rows], steps.finite("energy")[rows]
-            main = np.append(_main_contributors(offsets, makers, energies, np.zeros(len(particles) + 1)), -1)
-            per_source.append(main[link_targets(batch, simulated.links_name(name), [name], part.sim_hits)])
+            main = batch.pool(*part.sim_names).interleave(
+                [hit_makers(batch, each, self.particles) for each in part.sim_names]
+            )
+            per_source.append(
+                np.append(main, -1)[link_targets(batch, simulated.links_name(name), [name], *part.sim_names)]
+            )
         found = pool.interleave(per_source)
         linked = np.flatnonzero(found >= 0)
         ends = {"from": pool.refs(linked), "to": particles.refs(found[linked]), "weight": np.ones(len(linked))}

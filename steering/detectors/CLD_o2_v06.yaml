@@ -1,6 +1,8 @@
 # CLD, the FCC-ee detector with a SiW ECAL and an analogue scintillator HCAL. Units are mm, GeV, tesla and degrees.
-# Dimensions are k4geo's (CLD_o2_v06), names and scales CLDConfig's for its 10 ns window. The LumiCal is left out.
+# Dimensions are k4geo's (the same from CLD_o2_v05 to v08), names and scales CLDConfig's for its 10 ns window.
+# The LumiCal is left out, as it is from CLD's own particle flow.
 name: FCCee   # as ddsim records it
+recorded_as: [CLD_o2_v05, CLD_o2_v06, CLD_o2_v07, CLD_o2_v08]
 field: 2.0
 tracker:
   radius: 2136   # of the outermost sensors
@@ -12,6 +14,8 @@ tracker:
     - InnerTrackerEndcapCollection
     - OuterTrackerBarrelCollection
     - OuterTrackerEndcapCollection
+  tracks: SiTracks_Refitted
+  track_links: SiTracksMCTruthLink
 calorimeters:
   ecal:
     barrel_radius: 2150
@@ -57,6 +61,7 @@ calorimeters:
     endcap_z: 3755
     sides: 12
     cell_size: 30
+    joined_hits: MUON
     parts:
       - layout: barrel
         sim_hits: YokeBarrelCollection
@@ -68,3 +73,28 @@ calorimeters:
         hits: MuonYokeEndcapCollection
         encoding: *cells
         scale: {0: 70.1}
+steering:
+  constants:
+    calibration: cld
+    reclusterer: cld-reclusterer
+    digitization: [EcalDigi, HcalDigi, MuonDigi]
+  processors:
+    EcalDigi: &plain
+      type: AnalogueDigitizer
+      calorimeter: ecal
+      threshold: 5e-5
+      saturation: null
+      pair_energy: 0
+      time_window: [-1, 10]
+      after_flight: true
+    HcalDigi:
+      <<: *plain
+      calorimeter: hcal
+      threshold: 2.5e-4
+    MuonDigi:
+      <<: *plain
+      calorimeter: muon
+      threshold: 1e-6
+      saturation: 0.02853   # 2 GeV once scaled
+      time_window: null
+      after_flight: false

@@ -31,7 +31,7 @@ class Reclusterer(GraphProcessor, FittedProcessor):
 
     clusters: str = Output("Cluster", "Showers", "This gets one cluster for each particle.")
     weights: Path = DataFile(
-        "weights", "ild-reclusterer", "The network has these weights, which a ReclustererTrainer made."
+        "weights", "ild-reclusterer", "The network has these weights, which `tune` made.", constant="reclusterer"
     )
     time_resolution: float | None = Parameter(
         None,
@@ -56,7 +56,7 @@ class Reclusterer(GraphProcessor, FittedProcessor):
         self._check_weights()
 
     def _check_weights(self, batch: Batch | None = None) -> None:
-        self.refuse_mismatch(f"the weights {self.weights.name}", self._described.made_for, "ild-train", batch)
+        self.refuse_mismatch(f"the weights {self.weights.name}", self._described.made_for, "tune", batch)
 
     def timing(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
         return self.hits(batch).time, np.full(

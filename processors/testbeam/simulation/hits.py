@@ -22,7 +22,9 @@ def simulated_hits(
     columns = {name: steps[name] for name in steps.dtype.names or ()}
     indices, ids, targets = particles.own_refs()
     columns["particle"] = Refs(np.repeat(indices, counts), np.repeat(ids, counts), targets)
-    contributions = Collection.of("CaloHitContribution", offsets_of(counts), columns).named(contributions_name(part))
+    contributions = Collection.of("CaloHitContribution", offsets_of(counts), columns).named(
+        contributions_name(part.sim_hits)
+    )
     columns = {
         "cellID": grid.cell_ids(cells),
         "position": grid.centres(cells),

@@ -97,7 +97,7 @@ class Geant4Source(DetectorProcessor, Generator):
 
     def outputs(self) -> list[Port]:
         part = self.geometry.calorimeter("hcal").parts[0]
-        own = [Port(part.sim_hits, "SimCalorimeterHit"), Port(contributions_name(part), "CaloHitContribution")]
+        own = [Port(part.sim_hits, "SimCalorimeterHit"), Port(contributions_name(part.sim_hits), "CaloHitContribution")]
         return super().outputs() + own
 
     def run_parameters(self) -> dict[str, list[str]]:

@@ -19,14 +19,18 @@ from processors.tuning.calibration.record import as_yaml, summary
 from processors.tuning.calibration.showers import Probe, Showers, measure_showers
 
 MIN_PHOTON_ENERGY = 0.1  # GeV; softer ones often leave no hit, and those that do are no fair sample
+_ONLY_FOR_LEVELS = (
+    *("correction", "max_ecal_fraction", "max_outer_fraction", "outer_shell", "split_at", "split_low_max"),
+    *("degree", "test_fraction", "gap_width", "leakage_depth"),
+)
 
 
 class Calibrator(TruthProcessor, Accumulator):
     """Fits all constants of `AngularCorrection` and `EnergyEstimator` to true showers, and writes them as YAML.
 
-    It learns from the generator's isolated photons, K0L and neutrons in any sample. The paper's four formulas are
-    always fitted, to the K0L that pass its selection. What else the sample cannot determine is kept from `base`
-    if that was made for the same calorimeter and digitiser, and is an error if not.
+    It learns from the generator's isolated photons, K0L and neutrons in any sample. For a semi-digital HCAL it also
+    fits the paper's four formulas, to the K0L that pass its selection. What else the sample cannot determine is kept
+    from `base` if that was made for the same calorimeter and digitiser, and is an error if not.
     """
 
     file: Path = OutputFile(
@@ -62,18 +66,31 @@ class Calibrator(TruthProcessor, Accumulator):
     ecal_density: Neighbourhood = Parameter(
         {"radius": 20, "knots": [1, 6, 25, 100]}, "An ECAL hit's density is measured with this radius and these knots."
     )
-    hcal_density: Neighbourhood = Parameter(
-        {"radius": 35, "knots": [2, 8, 25, 70]}, "An HCAL hit's density is measured with this radius and these knots."
+    hcal_density: Neighbourhood | None = Parameter(
+        None, "An HCAL hit's density is measured with this radius and these knots; null follows from the cells."
+    )
+    amplitudes: tuple[float, float, float, float] = Parameter(
+        (0.03, 0.1, 0.35, 1.5), "An analogue HCAL's hits are weighed at these rising energies.", unit="GeV"
     )
 
     def init(self) -> None:
-        if not self.geometry.calorimeter("hcal").level_energies:
-            raise SteeringError(f"the HCAL of {self.geometry.name} is not semi-digital: it has no level_energies")
+        hcal = self.geometry.calorimeter("hcal")
+        self._is_analogue = not hcal.level_energies
+        idle, kind = (_ONLY_FOR_LEVELS, "analogue") if self._is_analogue else (["amplitudes"], "semi-digital")
+        for key in (key for key in idle if getattr(self, key) != type(self.settings).model_fields[key].default):
+            raise SteeringError(f"{key} has no effect, since the HCAL of {self.geometry.name} is {kind}")
+        if min(np.diff([0, *self.amplitudes])) <= 0:
+            raise SteeringError("the amplitudes must be positive and rise")
         if self.split_low_max < self.split_at:
             raise SteeringError("split_low_max must not be below split_at")
         self._base = load_model(self.base, Calibration)
         lengths = self.isolation, self.outer_shell, self.gap_width, self.leakage_depth
-        self._probe = Probe(*lengths, self.ecal_density, self.hcal_density)
+        if self._is_analogue:
+            around = self.hcal_density or Neighbourhood(radius=2 * hcal.cell_size, knots=(1, 4, 12, 30))
+            self._probe = Probe(*lengths, self.ecal_density, around, self.amplitudes)
+        else:
+            around = self.hcal_density or Neighbourhood(radius=round(3.4 * hcal.cell_size), knots=(2, 8, 25, 70))
+            self._probe = Probe(*lengths, self.ecal_density, around)
 
     def collect(self, batch: Batch) -> dict[str, Any]:
         showers = measure_showers(self, batch, self.hadrons, self._probe)
@@ -96,6 +113,8 @@ class Calibrator(TruthProcessor, Accumulator):
                 showers.outer_hits <= self.max_outer_fraction * hits
             ),
         }
+        if self._is_analogue:
+            cuts = dict(list(cuts.items())[:1])
         passed = np.logical_and.accumulate(list(cuts.values()))
         return passed[-1], {"events": self.total["events"]} | dict(zip(cuts, passed.sum(axis=1).tolist(), strict=True))
 
@@ -137,6 +156,7 @@ class Calibrator(TruthProcessor, Accumulator):
             "photons": len(photons),
         }
         record = {"data": data, "cut_flow": cut_flow, f"kept_from_{self.base.stem}": fitter.kept, "fits": fitter.fits}
-        calibration = Calibration(detector=self.geometry.name, correction=self.correction, **content, **parts)
+        correction = "none" if self._is_analogue else self.correction
+        calibration = Calibration(detector=self.geometry.name, correction=correction, **content, **parts)
         self.job.outputs.draft(self.file).write_text(as_yaml(calibration, content, record), encoding="utf-8")
         return summary(calibration, cut_flow, fitter, self.base.stem) | {"file": str(self.file)}

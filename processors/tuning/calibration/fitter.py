@@ -14,7 +14,7 @@ from processors.tuning.calibration.formula_fits import Recipe, fit_formulas, has
 from processors.tuning.calibration.showers import Probe, Showers
 
 ENOUGH = 100  # showers of the right kind, for a fit beyond the paper's; with fewer, the base's may stay
-ENOUGH_FOR_DENSITY = 300
+ENOUGH_FOR_DENSITY, ENOUGH_FOR_ANALOGUE = 300, 150
 MIN_POWER_ENERGY = 5.0  # GeV, of the hadrons that the angular correction is fitted to
 INCLINED = 0.3  # it needs enough of them beyond this |cos θ|
 
@@ -41,6 +41,7 @@ class Fitter:
         self._task = task
         self.fits: dict[str, Any] = {}
         self.kept: list[str] = []
+        self.from_description: list[str] = []
         self.no_density = f"density needs {ENOUGH_FOR_DENSITY} hadrons"
 
     def _base_differs(self, *calorimeters: str, digitizers: bool = True) -> list[str]:
@@ -110,6 +111,9 @@ class Fitter:
             return None
         needs = f"{weight_fits.PER_REGION} such showers from the tracker in the barrel, and as many in the endcaps"
         differs = self._base_differs(*calorimeters, digitizers=False)
+        if self._task.probe.amplitudes and (differs or not base):
+            self.from_description.append(f"the endcaps' factor for {name}")  # its parts have scales of their own
+            return 1.0
         return self._keep(f"{name}.response.endcap", base.endcap if base else None, differs, needs)
 
     def _photons(self, photons: Showers) -> tuple[float, Photons | None]:
@@ -153,7 +157,29 @@ class Fitter:
         )
         return density
 
+    def _fit_analogue(self, hadrons: Showers, photons: Showers) -> dict[str, Any]:
+        if len(hadrons) < ENOUGH_FOR_ANALOGUE or not has_span(hadrons.energy):
+            raise InputError(
+                f"too few events: an analogue HCAL needs {ENOUGH_FOR_ANALOGUE} isolated neutral hadrons of several "
+                f"energies, as about {ENOUGH_FOR_ANALOGUE} dijets have, but the sample has {len(hadrons)}"
+            )
+        base, parts = self._task.base.density, dict[str, Any]()
+        if self._task.has_ecal:
+            electromagnetic, parts["photons"] = self._photons(photons)
+            parts["ecal"] = EcalScales(electromagnetic=electromagnetic, hadronic=electromagnetic)
+        usual, nominal = hadrons[weight_fits.sets_the_scale(hadrons)], np.array([1.0, 0, 1, 0])
+        endcap = self._endcap("density", usual, base.response if base else None, "ecal", "hcal")
+        start = np.append(np.repeat(nominal, KNOTS), 1.0)
+        if self._task.has_ecal and hadrons.starts_in_ecal.sum() < weight_fits.PER_WEIGHT:
+            raise InputError(f"too few events: {weight_fits.PER_WEIGHT} hadrons must start to shower in the ECAL")
+        parts["density"], self.fits["density"] = weight_fits.fit_density(
+            hadrons, hadrons.counts, nominal, self._task.probe, start, False, endcap
+        )
+        return parts
+
     def fit(self, hadrons: Showers, photons: Showers, selected: np.ndarray) -> dict[str, Any]:
+        if self._task.probe.amplitudes:
+            return self._fit_analogue(hadrons, photons)
         # The fit of `power` needs the ECAL's scale and the other way round, so an unknown one takes a second round.
         known = None if self._base_differs("ecal") else self._task.base.ecal
         scale = known.hadronic if known else 1.0

@@ -38,12 +38,11 @@ def as_yaml(calibration: Calibration, made_for: dict[str, Any], record: dict[str
 def summary(calibration: Calibration, cut_flow: dict[str, int], fitter: Fitter, base: str) -> dict[str, Any]:
     fits, power = fitter.fits, calibration.power
     lines: dict[str, Any] = {f"cut flow: {cut}": count for cut, count in cut_flow.items()}
-    for name in ("linear", "quadratic", "split_low", "split_high", "polynomial"):
-        lines[f"χ², {name}"] = (
-            f"{fits[name]['chi2']:.3f} ± {fits[name]['chi2_error']:.3f} on {fits[name]['showers']} showers"
-        )
-    assert calibration.formulas
-    lines["α, β, γ (GeV)"] = _with_errors(calibration.formulas.linear, fits["linear"]["errors"])
+    if calibration.formulas:
+        for name in ("linear", "quadratic", "split_low", "split_high", "polynomial"):
+            fit = fits[name]
+            lines[f"χ², {name}"] = f"{fit['chi2']:.3f} ± {fit['chi2_error']:.3f} on {fit['showers']} showers"
+        lines["α, β, γ (GeV)"] = _with_errors(calibration.formulas.linear, fits["linear"]["errors"])
     if power and "power" in fits:
         for key, errors in fits["power"]["errors"].items():
             lines[f"correction: {key}"] = _with_errors(getattr(power, key), errors)
@@ -54,4 +53,6 @@ def summary(calibration: Calibration, cut_flow: dict[str, int], fitter: Fitter, 
     lines["method"] = f"density, from {fits['density']['showers']} hadrons" if "density" in fits else unfitted
     if fitter.kept:
         lines[f"too few showers, so kept from {base}"] = ", ".join(fitter.kept)
+    if fitter.from_description:
+        lines["too few showers, so as the description's scales have it"] = ", ".join(fitter.from_description)
     return lines

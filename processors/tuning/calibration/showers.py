@@ -69,6 +69,7 @@ class Probe:
     leakage_depth: float
     ecal: Neighbourhood
     hcal: Neighbourhood
+    amplitudes: tuple[float, ...] | None = None  # in GeV, for an analogue HCAL
 
 
 def _isolated(centres: np.ndarray, events: np.ndarray, distance: float) -> np.ndarray:
@@ -100,6 +101,7 @@ def measure_showers(processor: TruthProcessor, batch: Batch, hadrons: Sequence[i
 
     momentum, mass = np.column_stack(particles.xyz("momentum"))[makers], particles.finite("mass")[makers]
     size, crossings = np.linalg.norm(momentum, axis=1), find_crossings(processor, batch, members)
+    densities = density_sums(hits, members, np.arange(len(makers)), probe.ecal, probe.hcal, probe.amplitudes)
     return Showers(
         pdg=particles["PDG"][makers],
         energy=np.hypot(size, mass),
@@ -111,5 +113,5 @@ def measure_showers(processor: TruthProcessor, batch: Batch, hadrons: Sequence[i
         paper_counts=crossings.counts(len(makers), crossings.paper),
         outer_hits=crossings.counts(len(makers), crossings.to_back < probe.outer_shell).sum(axis=1),
         angles=_angle_table(crossings, len(makers), probe),
-        densities=density_sums(hits, members, np.arange(len(makers)), probe.ecal, probe.hcal).astype(np.float32),
+        densities=densities.astype(np.float32),
     )[wanted]

@@ -8,7 +8,7 @@ from scipy import optimize
 from pipeline import InputError
 from processors.detector.description import ECAL, HCAL, MUON
 from processors.energy.calibration import Power
-from processors.energy.density import KNOTS, TERMS, Density, Photons, Response, with_counts
+from processors.energy.density import ANALOGUE_TERMS, KNOTS, TERMS, Density, Photons, Response, with_counts
 from processors.tuning.calibration.formula_fits import summary
 from processors.tuning.calibration.showers import Probe, Showers
 from processors.tuning.calibration.solver import Fit, linear_fit, require, robust_fit, uncertainties
@@ -123,7 +123,7 @@ def fit_density(
     fixed_ecal: bool,
     endcap: float | None,
 ) -> tuple[Density, Record]:
-    """`nominal` has a typical weight for each of TERMS. Weights that are not fitted keep their values in `start`."""
+    """`nominal` has a typical weight for each term. Weights that are not fitted keep their values in `start`."""
     terms = np.column_stack(
         [with_counts(showers.densities, counts).reshape(len(showers), -1), showers.nominal[:, MUON]]
     )
@@ -136,11 +136,15 @@ def fit_density(
     values[free], errors[free] = fit.values, fit.errors
 
     def arranged(values: np.ndarray) -> Record:
-        return dict(zip(TERMS, values[:-1].reshape(-1, KNOTS).tolist(), strict=True)) | {"muon_energy": values[-1]}
+        names = ANALOGUE_TERMS if probe.amplitudes else TERMS
+        return dict(zip(names, values[:-1].reshape(-1, KNOTS).tolist(), strict=True)) | {"muon_energy": values[-1]}
 
     usual = sets_the_scale(showers)
     response, response_errors = fit_response((terms @ values)[usual], showers[usual], sigma[usual], HADRON_KNEE, endcap)
-    density = Density(ecal=probe.ecal, hcal=probe.hcal, response=response, **arranged(values))
+    density = Density.model_validate(
+        {"ecal": probe.ecal, "hcal": probe.hcal, "amplitudes": probe.amplitudes, "response": response}
+        | arranged(values)
+    )
     return density, summary(fit, arranged(errors) | response_errors)
 
 

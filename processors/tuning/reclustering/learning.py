@@ -201,7 +201,9 @@ def train(
     return Fit(network, _optimisers(network, schedule), loss, schedule).run(np.arange(len(examples)), checkpoint, log)
 
 
-def train_species(inputs: np.ndarray, species: np.ndarray, width: int, seed: int) -> TorchOperations:
+def train_species(
+    inputs: np.ndarray, species: np.ndarray, width: int, seed: int, start: Mapping[str, np.ndarray] | None
+) -> TorchOperations:
     """The layers that name leptons. Noise on the inputs keeps them from learning single showers by heart."""
 
     def loss(rows: np.ndarray, _: np.random.Generator) -> Tensor:
@@ -212,6 +214,9 @@ def train_species(inputs: np.ndarray, species: np.ndarray, width: int, seed: int
     table, truth, schedule = torch.from_numpy(inputs), torch.from_numpy(species).long(), _SPECIES._replace(seed=seed)
     network = TorchOperations(width, {"species1": table})
     species_logits(network, table[:1])  # makes its layers
+    if start:  # a small sample has too few leptons to learn them anew
+        network.restore(start)
+        schedule = schedule._replace(epochs=schedule.epochs // 2, learning_rate=schedule.learning_rate / 3)
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=schedule.weight_decay, fused=True)
     fit = Fit(network, [optimiser], loss, schedule)
     for epoch in range(schedule.epochs):

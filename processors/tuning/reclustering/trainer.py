@@ -119,7 +119,7 @@ class ReclustererTrainer(GraphProcessor, TruthProcessor, Accumulator):
         network = first_network(examples, self.width, self.rounds, self.seed, self._start)
         losses = train(network, examples, self.rounds, schedule, checkpoint, self.log)
         matrices = network.export()
-        matrices |= train_species(*self._species_table(examples, matrices), self.width, self.seed).export()
+        matrices |= train_species(*self._species_table(examples, matrices), self.width, self.seed, self._start).export()
         results = {"events": len(examples), "first loss": losses[0]["training"], "last loss": losses[-1]["training"]}
         record = schedule._asdict() | results
         write_weights(self.job.outputs, self.file, matrices, Weights, **shape, made_for=made_for, record=record)

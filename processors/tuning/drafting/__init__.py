@@ -1,0 +1,1 @@
+"""Drafting a detector's description from simulated events."""
