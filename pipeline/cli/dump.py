@@ -3,7 +3,6 @@
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -14,10 +13,8 @@ from pipeline.events.cellid import parse_encoding
 from pipeline.events.collection import ENCODING
 from pipeline.events.model import collection_id
 from pipeline.events.store import Parameters
+from pipeline.io.base import InputFile
 from pipeline.io.event_writer import CONFIGURATION, STEERING_KEY, VERSION_KEY
-from pipeline.io.reader import EventFile
-
-_ENTRIES_AT_ONCE = 1000
 
 
 def printable(line: str) -> str:
@@ -32,7 +29,7 @@ def _table(rows: Sequence[Sequence[str]], right: Sequence[int] = ()) -> Iterator
         yield "  ".join(cells).rstrip()
 
 
-def chosen_names(file: EventFile, patterns: Sequence[str]) -> list[str]:
+def chosen_names(file: InputFile, patterns: Sequence[str]) -> list[str]:
     types = file.origin.types
     for pattern in patterns:
         if not any(fnmatchcase(name, pattern) for name in types):
@@ -40,22 +37,19 @@ def chosen_names(file: EventFile, patterns: Sequence[str]) -> list[str]:
     return [name for name in types if any(fnmatchcase(name, pattern) for pattern in patterns or ["*"])]
 
 
-def stored_steering(file: EventFile) -> str:
+def stored_steering(file: InputFile) -> str:
     for frame in file.origin.frames.get(CONFIGURATION, ()):
         if STEERING_KEY in frame:
             return str(frame[STEERING_KEY][0])
     raise InputError(f"{file.path} holds no steering, so Makaira did not write it")
 
 
-def overview(file: EventFile, names: Sequence[str]) -> Iterator[str]:
-    origin, container = file.origin, type(file.storage).__name__.removesuffix("Storage") if file.placements else ""
-    versions = [f"{name} {number}" for name, number in file.versions().items()]
-    yield f"{file.path}: {', '.join(filter(None, [f'{file.entries} events', container, *versions]))}"
+def overview(file: InputFile, names: Sequence[str]) -> Iterator[str]:
+    origin = file.origin
+    yield f"{file.path}: {', '.join([f'{file.entries} events', *file.format()])}"
     rows = [("Collection", "Type", "Objects", "Per event", "kB unpacked")]
-    for name in names:
-        steps = [*range(0, file.entries, _ENTRIES_AT_ONCE), file.entries]
-        objects = sum(int(file.counts(file.placements[name].main, *span).sum()) for span in pairwise(steps))
-        sizes = f"{objects}", f"{objects / max(file.entries, 1):.1f}", f"{file.sizes([name])[1][-1] / 1e3:.1f}"
+    for name, (objects, size) in file.totals(names).items():
+        sizes = f"{objects}", f"{objects / max(file.entries, 1):.1f}", "" if size is None else f"{size / 1e3:.1f}"
         rows.append((name, repr(origin.types[name]), *sizes))
     if names:
         yield from ("", *_table(rows, right=(2, 3, 4)))
@@ -84,7 +78,7 @@ def _parameter_lines(parameters: Parameters) -> Iterator[str]:
         yield from (f"  {key}:", *(f"    {line}" for line in (first, *others))) if others else [f"  {key}: {first}"]
 
 
-def provenance(file: EventFile) -> Iterator[str]:
+def provenance(file: InputFile) -> Iterator[str]:
     """The parameters of every frame but the events."""
     origin = file.origin
     for category, frames in {"runs": origin.runs, "metadata": [origin.metadata], **origin.frames}.items():
@@ -104,7 +98,7 @@ def _text(value: Any, names: Mapping[int, str]) -> str:
     return f"{value:.7g}" if isinstance(value, float) else str(value)
 
 
-def event(file: EventFile, entry: int, names: Sequence[str], limit: int) -> Iterator[str]:
+def event(file: InputFile, entry: int, names: Sequence[str], limit: int) -> Iterator[str]:
     if entry >= file.entries:
         raise SteeringError(f"{file.path} has {file.entries} events, counted from 0, so there is no entry {entry}")
     batch, by_id = file.read(entry, entry + 1), {collection_id(name): name for name in file.origin.types}

@@ -25,6 +25,9 @@ ANY = "any"  # in place of a type's name
 UNSET_INDEX = -2
 SUBSET_RELATION = "object"
 USER_DATA_MEMBER = "value"
+# What comes from LCIO has other names than ddsim's EDM4hep.
+ALL_CONTRIBUTIONS = "AllCaloHitContributionsCombined"
+LCIO_NAMES = {"MCParticles": "MCParticle"}
 
 
 class Column(NamedTuple):
@@ -152,6 +155,12 @@ def data_type(name: str, subset: bool = False) -> DataType:
     if key not in _data_types():
         raise SteeringError(f"no EDM4hep type '{name}'; {suggestion(key[0], (n for n, _ in _data_types()))}")
     return _data_types()[key]
+
+
+def link_between(source: str, target: str) -> DataType | None:
+    """EDM4hep's link from objects of one type to those of another."""
+    links = (data_type(name) for name in _MODEL["links"])
+    return next((link for link in links if source in link.relations["from"] and target in link.relations["to"]), None)
 
 
 def type_name(declared: str) -> str:

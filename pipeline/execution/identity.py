@@ -13,10 +13,11 @@ from pipeline.base.errors import InputError, SteeringError
 from pipeline.base.ledger import LEDGER_KEY, Ledger, Read, Span, list_share
 from pipeline.base.shard import Shard
 from pipeline.execution.provenance import digest, some
+from pipeline.io.base import InputFile
 from pipeline.io.event_writer import CONFIGURATION, STEERING_KEY
-from pipeline.io.formats import open_bytes
+from pipeline.io.formats import format_of, open_bytes
+from pipeline.io.lcio.reader import fingerprint
 from pipeline.io.locations import Location, stamp
-from pipeline.io.reader import EventFile
 
 
 def identity(uuid: str, location: Location) -> str:
@@ -27,6 +28,8 @@ def identity(uuid: str, location: Location) -> str:
 def peek(location: Location) -> str | None:
     """A file's identity from its header alone. None if that cannot be read; opening the file will tell why."""
     with suppress(Exception), closing(open_bytes(location)) as content:
+        if format_of(content) == "lcio":
+            return fingerprint(content)
         return identity(str(uproot.ReadOnlyFile(content, use_threads=False).uuid), location)
     return None
 
@@ -43,7 +46,7 @@ def refuse_copies(locations: Sequence[Location]) -> None:
         raise SteeringError(f"the same file is given twice, which would repeat its events: {some(repeats)}")
 
 
-def _stored_ledgers(file: EventFile) -> tuple[Ledger, ...]:
+def _stored_ledgers(file: InputFile) -> tuple[Ledger, ...]:
     frames = file.origin.frames.get(CONFIGURATION, ())
     stored = [json.loads(text) for frame in frames for text in frame.get(LEDGER_KEY, ())]  # several after hadd
     if stored:  # another program that picks events may copy a ledger which then no longer holds
@@ -57,7 +60,7 @@ def _stored_ledgers(file: EventFile) -> tuple[Ledger, ...]:
     return (Ledger(shares=(list_share(steering["input"], Shard.parse(steering["shard"])),)),)
 
 
-def as_read(file: EventFile) -> Read:
+def as_read(file: InputFile) -> Read:
     """The whole of it."""
     try:
         parts = _stored_ledgers(file)

@@ -9,6 +9,7 @@ import numpy as np
 
 from pipeline.events.batch import HEADER, Batch, Store, Verdict
 from pipeline.events.collection import Collection
+from pipeline.events.model import LCIO_NAMES
 from pipeline.execution.spreading import reports_own_state
 from pipeline.model.processor import Processor, Writer
 
@@ -28,7 +29,8 @@ class StandIn(Processor):
         self.stage, self.ends_stage, self.reports = stage, ends_stage, reports_own_state(processor)
         # One that chooses its inputs does so in the parent, from all that there is.
         may_choose = type(processor).choose_inputs is not Processor.choose_inputs
-        self.readable, self._renames = None if may_choose else readable(processor), dict(processor.renames())
+        names, self._renames = None if may_choose else readable(processor), dict(processor.renames())
+        self.readable = names and names.union(*(pair for pair in LCIO_NAMES.items() if names.intersection(pair)))
 
     def renames(self) -> Mapping[str, str]:
         return self._renames

@@ -16,9 +16,9 @@ from pipeline.events.batch import Batch, Origin, Store
 from pipeline.events.collection import Collection
 from pipeline.execution.dataflow import check_input, needed_types
 from pipeline.execution.identity import as_read, holdings, peek, refuse_copies
+from pipeline.io.base import InputFile
 from pipeline.io.inputs import open_input
 from pipeline.io.locations import Location
-from pipeline.io.reader import EventFile
 from pipeline.model.processor import Writer
 from pipeline.steering.plan import Plan
 
@@ -59,7 +59,7 @@ def check_exists(path: Location) -> None:
         raise SteeringError(f"the input {path} {'is not a file' if path.exists() else 'does not exist'}")
 
 
-def check_file(plan: Plan, file: EventFile, problems: Problems) -> None:
+def check_file(plan: Plan, file: InputFile, problems: Problems) -> None:
     for note in file.origin.notes:
         ROOT.warning("%s: %s", file.path, note)
     if file.origin.types:  # a file that never got an event has no collections
@@ -85,7 +85,7 @@ class FileSource:
         for path, (start, stop) in self._shares:
             if stop - start < 1 and (source := peek(path)):
                 self.account.shares.append(Share(source, "", start, stop, str(path)))
-        self._file: EventFile | None = None
+        self._file: InputFile | None = None
         self._seconds_before = self.opening_seconds = 0.0
         self.expected_events = 0  # exact for one input; for more, it follows from those opened so far
 
@@ -102,7 +102,7 @@ class FileSource:
             self._file.close()
             self._seconds_before, self._file = self.seconds, None
 
-    def _open(self, path: Location) -> EventFile:
+    def _open(self, path: Location) -> InputFile:
         if self._file is None or self._file.path != path:
             self.close()
             self._file = open_input(path, self._plan.encodings)

@@ -9,7 +9,7 @@ from pipeline.base.errors import InputError, MakairaError
 from pipeline.io.locations import Location, Url
 from pipeline.io.remote import RemoteFile
 
-type Format = Literal["podio"]
+type Format = Literal["podio", "lcio"]
 type Bytes = io.BufferedReader | RemoteFile
 
 _SIO_RECORD_MARK = bytes.fromhex("abadcafe")
@@ -19,16 +19,13 @@ def open_bytes(location: Location) -> Bytes:
     return RemoteFile(location) if isinstance(location, Url) else location.open("rb")
 
 
-def format_of(file: Bytes, name: str) -> Format:
+def format_of(file: Bytes) -> Format:
     """By the first bytes of a file that has just been opened."""
     head = file.read(8)
-    if head[4:] == _SIO_RECORD_MARK or name.endswith(".slcio"):
-        raise InputError(
-            "this is an LCIO file; convert it with k4EDM4hep2LcioConv's "
-            "`lcio2edm4hep FILE.slcio FILE.edm4hep.root`, or give ddsim an output name that ends in .edm4hep.root"
-        )
+    if head[4:] == _SIO_RECORD_MARK:
+        return "lcio"
     if not head.startswith(b"root"):
-        raise InputError("this is not a ROOT file" if head else "the file is empty (0 bytes)")
+        raise InputError("this is not a ROOT file, nor an LCIO file" if head else "the file is empty (0 bytes)")
     return "podio"
 
 

@@ -1,9 +1,9 @@
 """Batches of events from a podio file. A column is read when something first uses it."""
 
 import re
-import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from itertools import pairwise
 
 import numpy as np
 
@@ -13,8 +13,9 @@ from pipeline.events.collection import ENCODING
 from pipeline.events.model import DataType, collection_id
 from pipeline.events.store import Origin, Parameters, Store
 from pipeline.io import metadata
+from pipeline.io.base import InputFile
 from pipeline.io.catalogue import Catalogue
-from pipeline.io.formats import open_bytes, reading
+from pipeline.io.formats import open_bytes
 from pipeline.io.locations import Location
 from pipeline.io.placement import Placement, declares, item_type
 from pipeline.io.retired import retired_parameters
@@ -22,19 +23,14 @@ from pipeline.io.storage import Storage
 from pipeline.io.stored import StoredCollection
 from pipeline.io.tables import RootFile
 
-MAX_EVENT_BYTES = 1_000_000_000  # of the collections in use, uncompressed
+_ENTRIES_AT_ONCE = 1000
 _EVENT_STORE_MAPS = ("evt_metadata", "run_metadata", "col_metadata")
 _PARAMETER_FIELD = re.compile(rf"GP\w+(Keys|Values)|{metadata.OLD_PARAMETERS}")
 
 
-class EventFile:
-    """`encodings` gives cell encodings by collection, in place of the file's own."""
-
+class EventFile(InputFile):
     def __init__(self, path: Location, encodings: Mapping[str, str] | None = None) -> None:
-        self.path = path
-        self._encodings = encodings or {}
-        self.seconds = 0.0  # CPU time spent reading
-        self.entries = 0
+        super().__init__(path, encodings)
         self.placements: dict[str, Placement] = {}
         self.names: dict[int, str] = {}  # by the file's collection IDs
         self._targets: dict[DataType, frozenset[str]] = {}
@@ -101,6 +97,10 @@ class EventFile:
         with self._reading():
             return metadata.read_versions(self._tables)
 
+    def format(self) -> list[str]:
+        container = [type(self.storage).__name__.removesuffix("Storage")] if self.placements else []
+        return container + [f"{name} {number}" for name, number in self.versions().items()]
+
     def targets(self, kind: DataType) -> frozenset[str]:
         """The collections that objects of this type may point into."""
         if kind not in self._targets:
@@ -111,15 +111,6 @@ class EventFile:
         if self._closing:
             self._closing.close()
             self._closing = None
-
-    @contextmanager
-    def _reading(self) -> Iterator[None]:
-        start = time.process_time()
-        try:
-            with reading(self.path):
-                yield
-        finally:
-            self.seconds += time.process_time() - start
 
     @contextmanager
     def _open_storage(self) -> Iterator[Storage]:
@@ -144,22 +135,14 @@ class EventFile:
             return declares(storage, field, path)
 
     def sizes(self, names: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
-        """Rising entry numbers from 0 to the end, and these collections' uncompressed bytes up to each."""
         fields = {field for name in names if name in self.placements for field in self.placements[name].fields}
         with self._reading():
             return self.storage.sizes(sorted(fields))
 
-    def cut(self, names: Iterable[str], start: int, stop: int, batch_bytes: int) -> list[int]:
-        """Entry numbers that cut a range into batches in which these collections have about that size."""
-        edges, sizes = self.sizes(names)
-        per_event = np.diff(sizes) / np.diff(edges) * ((edges[1:] > start) & (edges[:-1] < stop))
-        if per_event.max() > MAX_EVENT_BYTES:
-            size = f"{per_event.max() / 1e6:.0f} MB, and the limit for one event is {MAX_EVENT_BYTES / 1e6:.0f} MB"
-            raise InputError(f"{self.path}, entry {edges[per_event.argmax()]:.0f}: the collections in use hold {size}")
-        sizes += 1000 * edges  # even an empty event takes some memory in each processor
-        first, last = np.interp([start, stop], edges, sizes)
-        marks = np.linspace(first, last, min(int((last - first) // batch_bytes), 4 * (stop - start)) + 2)
-        return sorted({start, stop, *np.interp(marks, sizes, edges).round().astype(int).tolist()})
+    def totals(self, names: Sequence[str]) -> dict[str, tuple[int, float | None]]:
+        spans = list(pairwise([*range(0, self.entries, _ENTRIES_AT_ONCE), self.entries]))
+        objects = (sum(int(self.counts(self.placements[name].main, *span).sum()) for span in spans) for name in names)
+        return {name: (count, self.sizes([name])[1][-1]) for name, count in zip(names, objects, strict=True)}
 
     def _parameters(self, start: int, stop: int) -> Sequence[Parameters]:
         with self._reading():

@@ -208,7 +208,7 @@ class Detector(Data):
         return self
 
     def is_called(self, name: str) -> bool:
-        return name == self.name or name in self.recorded_as
+        return name in (self.name, *self.recorded_as, "", "unknown")  # the last two are LCIO's for no name
 
     def calorimeter(self, name: CalorimeterName) -> Calorimeter:
         if name not in self.calorimeters:

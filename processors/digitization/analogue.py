@@ -132,12 +132,12 @@ class AnalogueDigitizer(simulated.CalorimeterDigitizer):
 
     def _columns(self, batch: Batch, part: Part, name: str, keys: np.ndarray, losses: Losses) -> dict[str, np.ndarray]:
         """For each simulated hit; one below the threshold has no energy."""
-        hits, steps = batch.collection(name), batch.collection(simulated.contributions_name(name))
+        hits, (steps, rows) = batch.collection(name), simulated.contributions_of(batch, name)
         layers, (x, y, z) = part.decode(hits, "layer"), hits.xyz("position")
         first_layers, factors = np.array(sorted(part.scale.items())).T
         scales = factors[np.searchsorted(first_layers[1:], layers, "right")]
         flights = np.sqrt(x * x + y * y + z * z) / MM_PER_NS if self.after_flight else np.zeros(len(hits), np.float32)
-        contributions = simulated.contribution_rows(batch, name), steps.finite("energy"), steps.finite("time")
+        contributions = rows, steps.finite("energy"), steps.finite("time")
         given = _Deposits(hits.offsets, hits["contributions.offsets"], flights, scales, *contributions)
         mip = part.mip_deposit or self.geometry.calorimeter(self.calorimeter).mip_deposit
         deposits, times = _measure(given, self._readout._replace(light_yield=self.photoelectrons / mip), keys, losses)

@@ -1,14 +1,15 @@
 """What the digitisers share: reading simulated hits and labelling the hits that they make."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from pipeline import Batch, Collection, EventError, Input, Port, SteeringError
+from pipeline import Batch, Collection, EventError, Input, Port, Processor, SteeringError
 from pipeline.events.batch import Origin
 from pipeline.events.collection import ENCODING
+from pipeline.events.model import ALL_CONTRIBUTIONS, DataType
 from processors.detector.checks import check_hits
 from processors.detector.content import DESCRIPTION, SETTINGS, as_text, calorimeter_content
 from processors.detector.description import CalorimeterName, DetectorProcessor, Part
@@ -24,26 +25,26 @@ def contributions_name(sim_hits: str) -> str:
     return f"{sim_hits}Contributions"
 
 
-def input_ports(parts: list[Part]) -> list[Port]:
-    names = [name for part in parts for name in part.sim_names]
-    steps = [Port(contributions_name(name), "CaloHitContribution") for name in names]
-    return [Port(name, "SimCalorimeterHit") for name in names] + steps
-
-
 def links_name(hits: str) -> str:
     return f"{hits}Links"
 
 
-def contribution_rows(batch: Batch, sim_hits: str) -> np.ndarray:
-    """The contributions of all simulated hits, which `contributions.offsets` cuts by hit."""
+def contributions_of(batch: Batch, sim_hits: str) -> tuple[Collection, np.ndarray]:
+    """The contributions to these hits, and their rows in the order that `contributions.offsets` cuts by hit."""
     name, hits = contributions_name(sim_hits), batch.collection(sim_hits)
 
-    def rows() -> np.ndarray:
+    def find() -> tuple[Collection, np.ndarray]:
         if (bare := (np.diff(hits["contributions.offsets"]) == 0) & (hits.finite("energy") != 0)).any():
             raise EventError(hits.events[bare.argmax()], f"{hits.name} has a hit without steps; {NO_DETAILS}")
-        return batch.follow(sim_hits, "contributions", name)
+        if ALL_CONTRIBUTIONS not in batch:
+            return batch.collection(name), batch.follow(sim_hits, "contributions", name)
+        rows, offsets = (
+            batch.follow(sim_hits, "contributions", ALL_CONTRIBUTIONS),
+            hits.event_offsets("contributions.index"),
+        )
+        return batch.collection(ALL_CONTRIBUTIONS).take(rows, offsets).named(sim_hits), np.arange(len(rows))
 
-    return batch.derive((name, "rows"), rows)
+    return batch.derive((name, "rows"), find)
 
 
 def hit_type(calorimeter: CalorimeterName, part: Part, layers: np.ndarray) -> np.ndarray:
@@ -62,7 +63,21 @@ def hits_and_links(
     return {name: hits, links_name(name): Collection.of("CaloHitSimCaloHitLink", offsets, ends)}
 
 
-class CalorimeterDigitizer(DetectorProcessor):
+class SimHitReader(Processor):
+    _are_combined = False
+
+    def choose_inputs(self, existing: Mapping[str, DataType]) -> None:
+        super().choose_inputs(existing)
+        self._are_combined = ALL_CONTRIBUTIONS in existing
+
+    def sim_ports(self, names: Iterable[str]) -> list[Port]:
+        """Simulated hits and their contributions, which are all in one collection if the events come from LCIO."""
+        names = list(names)
+        steps = [ALL_CONTRIBUTIONS] if self._are_combined else map(contributions_name, names)
+        return [Port(n, "SimCalorimeterHit") for n in names] + [Port(name, "CaloHitContribution") for name in steps]
+
+
+class CalorimeterDigitizer(DetectorProcessor, SimHitReader):
     """Digitises one calorimeter, after checking the description against the events, and notes how in its hits."""
 
     particles: str | None = Input(
@@ -79,7 +94,7 @@ class CalorimeterDigitizer(DetectorProcessor):
         return self.geometry.calorimeter(self.calorimeter).parts
 
     def inputs(self) -> list[Port]:
-        return input_ports(self.parts) + super().inputs()
+        return self.sim_ports(name for part in self.parts for name in part.sim_names) + super().inputs()
 
     def outputs(self) -> list[Port]:
         names = [name for part in self.parts for name in (part.hits, part.gap_hits) if name]

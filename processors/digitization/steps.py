@@ -5,7 +5,7 @@ import numpy as np
 from pipeline import Batch, Collection, EventError
 from processors.detector.description import Part
 from processors.digitization.avalanches import CHARGE, Cells, Response, Steps, find_avalanches
-from processors.digitization.simulated import NO_DETAILS, contribution_rows, contributions_name
+from processors.digitization.simulated import NO_DETAILS, contributions_of
 
 _BY_CHANCE = 2  # this many steps of an event may have no length, though no others have one
 _REACH = 3.0  # cell sizes from its cell's centre, beyond which a step is damaged
@@ -19,7 +19,7 @@ def _bad_step(steps: Collection, row: int, problem: str) -> EventError:
 
 def check_steps(batch: Batch, parts: list[Part]) -> None:
     """Steps without positions or lengths would silently give no hits."""
-    every = [batch.collection(contributions_name(part.sim_hits)) for part in parts]
+    every = [contributions_of(batch, part.sim_hits)[0] for part in parts]
     for steps in every:
         x, y, z = steps.xyz("stepPosition")
         if (unplaced := (x == 0) & (y == 0) & (z == 0)).any():
@@ -41,11 +41,11 @@ def avalanches_in(
     batch: Batch, part: Part, cells: Cells, response: Response, keys: np.ndarray, cell_size: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """The offsets of each simulated hit's avalanches, and the table that holds them."""
-    contributions = batch.collection(contributions_name(part.sim_hits))
+    contributions, rows = contributions_of(batch, part.sim_hits)
     x, y, z = (contributions[f"stepPosition.{axis}"] for axis in "xyz")
     steps = Steps(
         batch.collection(part.sim_hits)["contributions.offsets"],
-        contribution_rows(batch, part.sim_hits),
+        rows,
         x,
         y,
         z,

@@ -72,6 +72,7 @@ class TrackMaker(DetectorProcessor):
     _is_idle = False
 
     def choose_inputs(self, existing: Mapping[str, DataType]) -> None:
+        super().choose_inputs(existing)
         self._is_idle = self.only_if_missing and tracks_among(existing, self.tracks, self.geometry) in existing
 
     def outputs(self) -> list[Port]:

@@ -29,13 +29,13 @@ def _main_contributors(
 
 
 def hit_makers(batch: Batch, sim_hits: str, particles: str) -> np.ndarray:
-    steps, pool = batch.collection(simulated.contributions_name(sim_hits)), batch.pool(particles)
-    rows, offsets = simulated.contribution_rows(batch, sim_hits), batch.collection(sim_hits)["contributions.offsets"]
+    (steps, rows), pool = simulated.contributions_of(batch, sim_hits), batch.pool(particles)
+    offsets = batch.collection(sim_hits)["contributions.offsets"]
     makers, energies = pool.rows(steps, "particle")[rows], steps.finite("energy")[rows]
     return _main_contributors(offsets, makers, energies, np.zeros(len(pool) + 1))
 
 
-class HitTruthLinker(HitProcessor):
+class HitTruthLinker(HitProcessor, simulated.SimHitReader):
     """Links each digitised hit to the particle that left most energy in its simulated hit."""
 
     particles: str = Input("MCParticle", "MCParticles", "The hits are linked to these simulated particles.")
@@ -43,7 +43,9 @@ class HitTruthLinker(HitProcessor):
 
     def inputs(self) -> list[Port]:
         links = [Port(simulated.links_name(source.name), "CaloHitSimCaloHitLink") for source in self.sources]
-        return super().inputs() + links + simulated.input_ports([source.part for source in self.sources])
+        return (
+            super().inputs() + links + self.sim_ports(name for source in self.sources for name in source.part.sim_names)
+        )
 
     def process(self, batch: Batch) -> dict[str, Collection]:
         pool, particles = self.hit_pool(batch), batch.pool(self.particles)

@@ -13,7 +13,7 @@ import uproot
 from pipeline import InputError, Pipeline, Processor
 from pipeline.events.batch import Batch
 from pipeline.events.cellid import parse_encoding
-from pipeline.io import reader, writer
+from pipeline.io import base, writer
 
 
 @pytest.fixture
@@ -35,8 +35,8 @@ def refusal(makaira):
         ("a.root", b"", "a.root: the file is empty"),
         ("a.root", b"energy,layer\n", "a.root: this is not a ROOT file"),
         ("a.root", b"root" + bytes(40), "a.root: cannot be read, and may be damaged"),
-        ("a.slcio", b"x" * 40, "lcio2edm4hep"),
-        ("a.root", bytes.fromhex("00000020abadcafe"), "this is an LCIO file"),
+        ("a.slcio", b"x" * 40, "nor an LCIO file"),
+        ("a.root", bytes.fromhex("00000020abadcafe"), "it is cut off"),
     ],
 )
 def test_a_file_of_another_kind(refusal, makaira, copying, name, content, expected):
@@ -79,7 +79,7 @@ def test_a_root_file_that_is_not_podios(refusal, copying):
 
 
 def test_an_event_past_the_size_limit(refusal, copying, toy, monkeypatch):
-    monkeypatch.setattr(reader, "MAX_EVENT_BYTES", 250)
+    monkeypatch.setattr(base, "MAX_EVENT_BYTES", 250)
     assert "in.root, entry 3: the collections in use hold" in refusal(copying, toy())
 
 

@@ -11,10 +11,10 @@ from pipeline.execution.identity import as_read, holdings
 from pipeline.execution.job import run_job
 from pipeline.execution.report import Report
 from pipeline.execution.source import FileSource
+from pipeline.io.base import InputFile
 from pipeline.io.event_writer import CONFIGURATION, RECIPE_KEY, EventWriter
 from pipeline.io.inputs import open_input
 from pipeline.io.locations import Location
-from pipeline.io.reader import EventFile
 from pipeline.production.merging.accounts import FORCE_HINT, MAKING, accounted
 from pipeline.steering.plan import Plan
 
@@ -37,7 +37,7 @@ class _MergingWriter(EventWriter):
         }
 
 
-def _traits(file: EventFile) -> dict[str, Any]:
+def _traits(file: InputFile) -> dict[str, Any]:
     origin = file.origin
     recipes = {recipe for frame in origin.frames.get(CONFIGURATION, ()) for recipe in frame.get(RECIPE_KEY, ())}
     return {f"the metadata {key}": values for key, values in _as_lists(origin.metadata).items()} | {

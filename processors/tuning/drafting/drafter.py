@@ -13,7 +13,7 @@ from pipeline.events.collection import concatenate
 from pipeline.events.model import DataType
 from processors.detector.description import Calorimeter, Detector
 from processors.detector.field import measured_fields
-from processors.digitization.simulated import contributions_name
+from processors.digitization.simulated import SimHitReader
 from processors.tracking.helix import AT_LAST_HIT
 from processors.truth.links import hit_makers
 from processors.tuning.drafting.calorimeters import Measured, Part, draft_ecal, draft_hcal, draft_muon_system, parts_of
@@ -41,7 +41,7 @@ def _digitizer(name: str, entry: dict[str, Any]) -> dict[str, Any]:
     return block | {"threshold": Guess(float(f"{entry['mip_deposit'] / 2:.3g}"), "half a MIP"), "time_window": window}
 
 
-class DetectorDrafter(Accumulator):
+class DetectorDrafter(SimHitReader, Accumulator):
     """Drafts a detector's description from simulated events, and marks the values that it could not measure.
 
     The collections' names tell which calorimeter they belong to. Shapes and cells follow from the hits' positions and
@@ -57,6 +57,7 @@ class DetectorDrafter(Accumulator):
     _found: Mapping[str, Sequence[str]] = dict.fromkeys(_TYPES, ())
 
     def choose_inputs(self, existing: Mapping[str, DataType]) -> None:
+        super().choose_inputs(existing)
         names = [name for name in existing if not any(fnmatchcase(name, pattern) for pattern in self.ignore)]
         owned = [name for name in sorted(names) if not existing[name].is_subset]
         self._found = {kind: [name for name in owned if existing[name].name == kind] for kind in _TYPES}
@@ -66,7 +67,7 @@ class DetectorDrafter(Accumulator):
         return [name for name in self._found["SimCalorimeterHit"] if _calorimeter_of(name)]
 
     def inputs(self) -> list[Port]:
-        steps = [Port(contributions_name(name), "CaloHitContribution") for name in self._calorimeter_hits]
+        steps = self.sim_ports(self._calorimeter_hits)
         return super().inputs() + steps + [Port(name, kind) for kind, names in self._found.items() for name in names]
 
     def collect(self, batch: Batch) -> dict[str, Any]:

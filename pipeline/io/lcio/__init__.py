@@ -1,0 +1,1 @@
+"""Reading LCIO files as EDM4hep events."""
