@@ -106,6 +106,27 @@ def detector(context: click.Context, ignore: Sequence[str], **options: Any) -> N
     context.invoke(run, steering="draft-detector", assignments=[assignment], **options)
 
 
+@makaira.command("import")
+@click.argument("source", metavar="FILE.xml", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--output", required=True, type=user_path, metavar="FILE.yaml", help="The steering file to write.")
+@click.option("--set", "assignments", multiple=True, metavar="NAME=VALUE", help="A constant or Processor.parameter.")
+@OVERWRITE
+def import_marlin(source: Path, output: Path, assignments: Sequence[str], overwrite: bool) -> None:
+    """Turn a Marlin job into a steering file, and list what has no counterpart."""
+    from pipeline.base.outputs import Outputs
+    from pipeline.cli.dump import printable
+    from pipeline.marlin.importer import import_job
+
+    if bad := [text for text in assignments if "=" not in text]:
+        raise click.UsageError(f"--set {bad[0]}: expected NAME=VALUE")
+    imported = import_job(source, output, dict(text.partition("=")[::2] for text in assignments))
+    with Outputs(imported.sources, overwrite) as outputs:
+        for path, text in imported.files.items():
+            outputs.draft(path).write_text(text, encoding="utf-8")
+    for line in (*imported.summary, f"Written: {', '.join(map(str, imported.files))}"):
+        click.echo(printable(line))
+
+
 def _registry(plugins: Sequence[str]) -> Registry:
     from pipeline.model.registry import Registry
 

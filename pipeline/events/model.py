@@ -21,6 +21,7 @@ COMPONENTS: dict[str, dict[str, str]] = _MODEL["components"]
 _INTEGERS = {f"{sign}int{bits}_t": f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
 DTYPES = {cpp: np.dtype(code) for cpp, code in ({"float": "f4", "double": "f8"} | _INTEGERS).items()}
 MEMBER_DTYPES = DTYPES | {"bool": np.dtype(bool)}
+LINKS: list[str] = list(_MODEL["links"])
 ANY = "any"  # in place of a type's name
 UNSET_INDEX = -2
 SUBSET_RELATION = "object"
@@ -159,7 +160,7 @@ def data_type(name: str, subset: bool = False) -> DataType:
 
 def link_between(source: str, target: str) -> DataType | None:
     """EDM4hep's link from objects of one type to those of another."""
-    links = (data_type(name) for name in _MODEL["links"])
+    links = (data_type(name) for name in LINKS)
     return next((link for link in links if source in link.relations["from"] and target in link.relations["to"]), None)
 
 

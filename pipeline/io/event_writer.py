@@ -20,7 +20,7 @@ from pipeline.events.batch import HEADER, Batch, Origin, Parameters
 from pipeline.events.collection import ENCODING
 from pipeline.events.model import DataType
 from pipeline.io.inputs import open_input
-from pipeline.io.relations import sound_relations
+from pipeline.io.relations import following_copies, sound_relations
 from pipeline.io.rules import Rule, checked_rule
 from pipeline.io.writer import PodioFile
 from pipeline.model.declarations import OutputFile, Parameter, Role
@@ -57,7 +57,7 @@ class EventWriter(Writer):
         [], "Of these rules, such as 'drop *', 'keep PFOs' or 'drop type MCParticle', the last that matches decides."
     )
     full_subsets: list[str] = Parameter(
-        [], "These subsets are written as copies of their objects, which need no owner."
+        [], "These subsets are written as copies of their objects, to which references then point."
     )
     events_per_file: int | None = Parameter(
         None, "The output is split after this many events, into NAME_000, NAME_001 and so on.", ge=1
@@ -133,7 +133,12 @@ class EventWriter(Writer):
         chosen = (
             name for name in self._chosen(types, lambda name: fetch(name).targets) if not _is_retired(types[name])
         )
-        collections, cut = sound_relations({name: fetch(name) for name in sorted(chosen)}, len(batch))
+        collections = {name: fetch(name) for name in sorted(chosen)}
+        for name in (name for name in self.full_subsets if name in collections):
+            lost = [batch.stored(owner) for owner in sorted(types[name].targets_among(types) - set(collections))]
+            if lost:
+                collections = following_copies(collections, name, batch.stored(name), lost)
+        collections, cut = sound_relations(collections, len(batch))
         events = {"collections": collections, "parameters": batch.parameters, "entries": batch.entries}
         return events | {"cut": cut, "origin": batch.origin}
 

@@ -1,7 +1,7 @@
 """Making relations safe to write: podio checks neither an index nor its target's type, and crashes on both."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -10,6 +10,28 @@ from pipeline.events.collection import Collection, Refs
 from pipeline.events.model import SUBSET_RELATION, UNSET_INDEX, collection_id
 from pipeline.events.offsets import filtered, owner_of
 from pipeline.events.pool import ELSEWHERE, Pool
+
+
+def following_copies(
+    collections: Mapping[str, Collection], name: str, subset: Collection, lost_owners: Sequence[Collection]
+) -> dict[str, Collection]:
+    """`name` holds copies of a subset's objects. References to those of `lost_owners` go to the copies instead."""
+    pool, copies, moved = Pool(lost_owners, len(subset.counts)), collections[name].own_refs(), dict(collections)
+    places, rows = np.full(len(pool) - ELSEWHERE, -1), pool.rows(subset, SUBSET_RELATION)
+    places[rows[rows >= 0]] = copies.indices[rows >= 0]
+    for key, collection in collections.items():
+        for relation in (
+            r for r in collection.type.relations if collection.type.may_point_to(r, collections[name].type)
+        ):
+            indices, ids, targets = collection.refs(relation)
+            found = places[pool.rows(collection, relation)]
+            refs = Refs(
+                np.where(found < 0, indices, found),
+                np.where(found < 0, ids, np.uint32(collection_id(name))),
+                targets | {name},
+            )
+            moved[key] = moved[key].replace({relation: refs}).named(key)
+    return moved
 
 
 def sound_relations(collections: Mapping[str, Collection], events: int) -> tuple[dict[str, Collection], Counter[str]]:

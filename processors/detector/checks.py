@@ -13,20 +13,27 @@ from processors.detector.field import FIELD_TOLERANCE
 
 _SAMPLE = 1000  # hits of a collection in each batch
 _ENOUGH = 10  # hits or pairs of hits that must agree
+_ROUGH = 0.05
 _ROUNDING = 1.0  # mm
 CELL_AXES = ("x", "y"), ("cellX", "cellY"), ("x", "z")  # DD4hep's names for the fields of a square grid
 _FACED = CALORIMETERS[:2]  # reconstruction uses the faces of the ECAL and the HCAL
 
 
-def check_hits(detector: Detector, name: CalorimeterName, part: Part, hits: Collection, cells: bool = True) -> None:
-    """Refuse simulated or digitised hits that do not lie where the description has this part, or its `cells`."""
+def check_hits(
+    detector: Detector, name: CalorimeterName, part: Part, hits: Collection, tolerance: float | None = None
+) -> None:
+    """Refuse simulated or digitised hits that do not lie where the description has this part or its cells.
+
+    `tolerance` is that of the cells' size. Pads and gap hits are placed by it; elsewhere it is only a scale.
+    """
     if len(hits) < _ENOUGH or "layer" not in parse_encoding(part.encoding_of(hits)):
         return
     calorimeter, rows = detector.calorimeter(name), slice(None, None, 1 + len(hits) // _SAMPLE)
     layers = part.bit_field(hits, "layer").decode(hits["cellID"][rows])
     if not layers.any():  # as with hits that have no cell IDs
         return
-    problem = _cells(calorimeter, part, hits) if cells else None
+    tolerance = tolerance or (0.01 if calorimeter.level_energies or part.gap_hits else _ROUGH)
+    problem = _cells(calorimeter, part, hits, tolerance)
     if name in _FACED and not problem:
         problem = _extent(calorimeter, part, _points(hits, rows), layers)
     if problem:
@@ -49,7 +56,11 @@ def check_digitized(detector: Detector, name: CalorimeterName, part: Part, hits:
         raise contradiction(detector, name, f"it has no level_energies, but {hits.name} holds threshold levels")
     if is_analogue_hcal and len(hits) >= 5 * _ENOUGH and len(np.unique(hits["energy"][:_SAMPLE])) <= 3:
         raise contradiction(detector, name, f"it has no level_energies, but {hits.name} holds only three energies")
-    check_hits(detector, name, part, hits, cells="pad_size" not in (record_of(hits, SETTINGS) or {}))
+    # A readout may have pads of its own, and ILD's SimDigital places pads by a pitch 4 % below that of its cells.
+    tolerance = (
+        np.inf if "pad_size" in (record_of(hits, SETTINGS) or {}) else _ROUGH if calorimeter.level_energies else None
+    )
+    check_hits(detector, name, part, hits, tolerance)
 
 
 def contradiction(detector: Detector, name: str, problem: str) -> InputError:
@@ -86,7 +97,7 @@ def _extent(calorimeter: Calorimeter, part: Part, points: np.ndarray, layers: np
     return None
 
 
-def _cells(calorimeter: Calorimeter, part: Part, hits: Collection) -> str | None:
+def _cells(calorimeter: Calorimeter, part: Part, hits: Collection, tolerance: float) -> str | None:
     """From pairs of hits in one chamber or wafer. Overlaid events add false pairs, which agree on nothing."""
     fields = parse_encoding(part.encoding_of(hits))
     if not (axes := next(([fields[u], fields[v]] for u, v in CELL_AXES if u in fields and v in fields), None)):
@@ -97,8 +108,6 @@ def _cells(calorimeter: Calorimeter, part: Part, hits: Collection) -> str | None
     cells = np.hypot(*(np.diff(axis.decode(cell_ids[rows])) for axis in axes))
     pairs = np.flatnonzero((np.diff(chamber[rows]) == 0) & (cells > 0))
     sizes = np.linalg.norm(np.diff(_points(hits, rows))[:, pairs], axis=0) / cells[pairs]
-    # Pads and gap hits are placed by the size. Elsewhere it is only a scale, which a calorimeter's parts share.
-    tolerance = 0.01 if calorimeter.level_energies or part.gap_hits else 0.05
     if len(sizes) < _ENOUGH or (np.abs(sizes / calorimeter.cell_size - 1) <= tolerance).mean() > 0.1:
         return None
     size = np.median(sizes)

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 import numpy as np
 import pydantic
 
-from pipeline import Collection, DataFile, InputError, Processor, SteeringError
+from pipeline import Collection, DataFile, InputError, Parameter, Processor, SteeringError
 from pipeline.base.files import shipped_folder
 from pipeline.events.batch import Origin
 from pipeline.events.cellid import BitField, bit_field
@@ -48,6 +48,7 @@ class Part(Data):
     sim_names: list[str] = pydantic.Field(alias="sim_hits", min_length=1)
     hits: str
     gap_hits: str | None = None
+    hits_in_gev: str | None = None
     encoding: str
     stave_angle: Progression = Progression()
     back_stave_angle: Progression | None = None
@@ -156,9 +157,20 @@ class Calorimeter(Data):
     def _has_no_idle_key(self) -> Self:
         if self.level_energies and any(part.gap_hits or part.scale != {0: 1.0} for part in self.parts):
             raise ValueError("`scale` and `gap_hits` have no effect where there are level_energies")
+        if not self.level_energies and any(part.hits_in_gev for part in self.parts):
+            raise ValueError("`hits_in_gev` has no effect without level_energies")
         if self.level_energies and any(len(part.sim_names) > 1 for part in self.parts):
             raise ValueError("where there are level_energies, a part has one collection of `sim_hits`")
         return self
+
+    def prefixed(self, prefix: str) -> Calorimeter:
+        """With other names for its digitised hits."""
+        keys = "hits", "gap_hits", "hits_in_gev"
+        parts = [
+            part.model_copy(update={key: prefix + name for key in keys if (name := getattr(part, key))})
+            for part in self.parts
+        ]
+        return self.model_copy(update={"parts": parts, "joined_hits": None})
 
     @property
     def mip_energy(self) -> float:
@@ -233,9 +245,14 @@ class Detector(Data):
         return self.calorimeter("ecal" if "ecal" in self.calorimeters else "hcal")
 
 
-def _way_to_name(recorded: str) -> str:
+def shipped_for(recorded: str) -> list[str]:
+    """The shipped descriptions of a detector that files or jobs call so."""
     shipped = sorted((shipped_folder() / "detectors").glob("*.yaml"))
-    if names := [f"--set detector={path.stem}" for path in shipped if load_model(path, Detector).is_called(recorded)]:
+    return [path.stem for path in shipped if load_model(path, Detector).is_called(recorded)]
+
+
+def _way_to_name(recorded: str) -> str:
+    if names := [f"--set detector={name}" for name in shipped_for(recorded)]:
         return f"give {' or '.join(names)}"
     return "name its description with --set detector=FILE.yaml, which `makaira detector` can draft"
 
@@ -245,9 +262,15 @@ class DetectorProcessor(Processor):
         "detectors", "ILD_l2_v02", "The description of the detector is this file.", constant="detector"
     )
 
+    prefixes: dict[CalorimeterName, str] = Parameter(
+        {}, "These go before the names of calorimeters' digitised hits, as in {hcal: My}.", constant="prefixes"
+    )
+
     @cached_property
     def geometry(self) -> Detector:
-        return load_model(self.detector, Detector)
+        detector = load_model(self.detector, Detector)
+        renamed = {name: detector.calorimeter(name).prefixed(prefix) for name, prefix in self.prefixes.items()}
+        return detector.model_copy(update={"calorimeters": detector.calorimeters | renamed})
 
     def check_input(self, origin: Origin) -> None:
         for run in origin.runs:

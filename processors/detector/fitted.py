@@ -14,6 +14,7 @@ from processors.detector.description import CALORIMETERS
 from processors.detector.hits import HitProcessor
 
 _SHOWN = 4  # mismatches in a message
+_OFF_UNLESS_RECORDED = {"after_flight": False, "pixels": None, "part_thresholds": None}  # settings of a digitiser
 
 
 def digitizer_settings(processor: HitProcessor, batch: Batch) -> dict[str, Record]:
@@ -45,7 +46,9 @@ def mismatches(made_for: Mapping[str, Any], used: Mapping[str, Any]) -> list[str
         elif key in CALORIMETERS:
             found.append(f"hits without the {key}'s")
     for name, settings in used["digitizers"].items():
-        found += (f"the {name} digitiser's {d}" for d in differences(made_for["digitizers"].get(name, {}), settings))
+        own = made_for["digitizers"].get(name, {})
+        own = {key: off for key, off in _OFF_UNLESS_RECORDED.items() if own and key in settings} | dict(own)
+        found += (f"the {name} digitiser's {change}" for change in differences(own, settings))
     return found
 
 

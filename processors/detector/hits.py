@@ -79,6 +79,11 @@ class HitProcessor(DetectorProcessor):
                 ]
         return sources
 
+    @property
+    def twins_in_gev(self) -> dict[str, str]:
+        """The names of the semi-digital hits in GeV, by the names of those with levels."""
+        return {name: part.hits_in_gev for name, _, part in self.sources if part.hits_in_gev}
+
     def choose_inputs(self, existing: Mapping[str, DataType]) -> None:
         super().choose_inputs(existing)
         self.sources = self._sources(existing)

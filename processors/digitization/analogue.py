@@ -1,9 +1,10 @@
 """The digitiser of calorimeters that measure deposited energy."""
 
 import math
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
+from pydantic import NonNegativeFloat
 
 from pipeline import Batch, Collection, Parameter, SteeringError, kernel
 from pipeline.events.offsets import filtered
@@ -81,6 +82,9 @@ class AnalogueDigitizer(simulated.CalorimeterDigitizer):
 
     calorimeter: CalorimeterName = Parameter("ecal", "This calorimeter of the detector is digitised.")
     threshold: float = Parameter(7.625e-5, "A cell needs a larger deposit than this to make a hit.", unit="GeV", ge=0)
+    part_thresholds: dict[Literal["barrel", "endcap", "ring"], NonNegativeFloat] | None = Parameter(
+        None, "These parts have thresholds of their own, as in {endcap: 1e-4}.", unit="GeV"
+    )
     saturation: float | None = Parameter(
         0.38125, "A larger deposit is measured as this; null is no limit.", unit="GeV", gt=0
     )
@@ -140,10 +144,12 @@ class AnalogueDigitizer(simulated.CalorimeterDigitizer):
         contributions = rows, steps.finite("energy"), steps.finite("time")
         given = _Deposits(hits.offsets, hits["contributions.offsets"], flights, scales, *contributions)
         mip = part.mip_deposit or self.geometry.calorimeter(self.calorimeter).mip_deposit
-        deposits, times = _measure(given, self._readout._replace(light_yield=self.photoelectrons / mip), keys, losses)
+        threshold = (self.part_thresholds or {}).get(part.layout, self.threshold)
+        readout = self._readout._replace(threshold=threshold, light_yield=self.photoelectrons / mip)
+        deposits, times = _measure(given, readout, keys, losses)
         return {
             "cellID": hits["cellID"],
-            "energy": np.minimum(deposits, self.saturation or np.inf) * scales * (deposits > self.threshold),
+            "energy": np.minimum(deposits, self.saturation or np.inf) * scales * (deposits > threshold),
             "time": times,
             "type": simulated.hit_type(self.calorimeter, part, layers),
         } | {"position.x": x, "position.y": y, "position.z": z}

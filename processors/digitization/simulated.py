@@ -122,7 +122,7 @@ class CalorimeterDigitizer(DetectorProcessor, SimHitReader):
     @cached_property
     def record(self) -> dict[str, list[str]]:
         """Metadata with what decides which hits there are, and their energies."""
-        idle = {"detector", "calorimeter", "particles", "time_resolution", "max_lost_share"}
+        idle = {"detector", "prefixes", "calorimeter", "particles", "time_resolution", "max_lost_share"}
         content = calorimeter_content(self.geometry.calorimeter(self.calorimeter)) | {"field": self.geometry.field}
         return {
             SETTINGS: [as_text(self.settings.model_dump(mode="json", exclude=idle))],

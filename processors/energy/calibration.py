@@ -4,6 +4,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
+import numpy as np
 import pydantic
 
 from pipeline import Batch, DataFile
@@ -35,6 +36,23 @@ class Power(Data):
     leakage_depth: pydantic.PositiveFloat
 
 
+class Resolution(Data):
+    """σ(E) = stochastic √E ⊕ constant E, in GeV."""
+
+    stochastic: pydantic.NonNegativeFloat
+    constant: pydantic.NonNegativeFloat
+
+    def __call__(self, energy: np.ndarray) -> np.ndarray:
+        return np.sqrt(self.stochastic**2 * energy + (self.constant * energy) ** 2)
+
+
+class Errors(Data):
+    """The defaults are for a silicon and tungsten ECAL before a steel HCAL."""
+
+    photons: Resolution = Resolution(stochastic=0.17, constant=0.01)
+    hadrons: Resolution = Resolution(stochastic=0.5, constant=0.04)
+
+
 class Calibration(Data):
     """Only `ecal` is needed for a detector without a semi-digital HCAL."""
 
@@ -48,6 +66,7 @@ class Calibration(Data):
     formulas: Formulas | None = None
     density: Density | None = None
     photons: Photons | None = None
+    errors: Errors = Errors()
     record: dict[str, Any] | None = None  # for people: the data, the selection, uncertainties and χ²
 
     @pydantic.model_validator(mode="after")

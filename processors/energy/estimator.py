@@ -4,14 +4,25 @@ from typing import Literal
 
 import numpy as np
 
-from pipeline import Batch, Collection, Input, Output, Parameter, SteeringError
+from pipeline import Batch, Collection, Input, InputError, Output, Parameter, Port, SteeringError
 from processors.common.particles import PHOTON
 from processors.detector.description import CALORIMETERS, ECAL, HCAL, MUON
 from processors.detector.hits import Hits
 from processors.energy.angular import CORRECTION
-from processors.energy.calibration import CalibratedProcessor, Method
+from processors.energy.calibration import CalibratedProcessor, Errors, Method
 from processors.energy.density import Density, Photons, Response, Tally, density_sums, tally, with_counts
-from processors.flow.clusters import COUNTS, Members, read_members, shapes_of
+from processors.flow.clusters import (
+    COUNTS,
+    OVERLAP,
+    SHARE,
+    Members,
+    pointing_into,
+    read_members,
+    shapes_of,
+    with_energies,
+    with_shapes,
+)
+from processors.flow.moments import axis_and_errors
 from processors.testbeam.neural.inference import ModelProcessor
 
 EstimatorMethod = Method | Literal["network"]
@@ -36,7 +47,7 @@ def _hadron_energies(hits: Hits, members: Members, sums: Tally, rows: np.ndarray
 
 
 class EnergyEstimator(CalibratedProcessor, ModelProcessor):
-    """Sets each cluster's energy from its hits in all calorimeters.
+    """Sets each cluster's energy from its hits in all calorimeters, with its error and the shower's axis.
 
     The SDHCAL paper's four methods are formulas of the hit counts, to which the ECAL's energy is added. `density`
     weighs each hit by how many lie around it, and in an analogue HCAL also by its amplitude (software compensation).
@@ -51,6 +62,12 @@ class EnergyEstimator(CalibratedProcessor, ModelProcessor):
     method: EstimatorMethod | None = Parameter(
         None, "Hadrons in a semi-digital HCAL are measured by this method; null is the calibration's own."
     )
+
+    def inputs(self) -> list[Port]:
+        return super().inputs() + [Port(name, "CalorimeterHit", optional=True) for name in self.twins_in_gev.values()]
+
+    def outputs(self) -> list[Port]:
+        return super().outputs() + [Port(name, "CalorimeterHit", optional=True) for name in self.twins_in_gev.values()]
 
     def init(self) -> None:
         if self.method == "network":
@@ -84,12 +101,31 @@ class EnergyEstimator(CalibratedProcessor, ModelProcessor):
         else:
             self.check_calibration(batch, self._correction(clusters))
             energies = self._calibrated(clusters, hits, members, self.method or self.constants.method)
-        columns = {
-            "energy": energies.sum(axis=1),
-            "subdetectorEnergies.offsets": np.arange(len(clusters) + 1) * len(CALORIMETERS),
-            "subdetectorEnergies": energies.ravel(),
+        shapes, made = shapes_of(clusters), self._hits_in_gev(batch)
+        if SHARE in shapes:
+            overlap = shapes[SHARE] * shapes.get(OVERLAP, 1)
+            energies *= overlap[:, None]
+            clusters = with_shapes(clusters, {SHARE: np.ones(len(clusters)), OVERLAP: overlap})
+        errors, total = Errors() if self.method == "network" else self.constants.errors, energies.sum(axis=1).clip(0)
+        columns = axis_and_errors(
+            hits, members, np.column_stack(clusters.xyz("position")), self.geometry.front.cell_size
+        )
+        columns["energyError"] = np.where(clusters["type"] == PHOTON, errors.photons(total), errors.hadrons(total))
+        return made | {
+            self.output: pointing_into(with_energies(clusters, energies).replace(columns), self.twins_in_gev)
         }
-        return {self.output: clusters.replace(columns, {"subdetectorNames": list(CALORIMETERS)})}
+
+    def _hits_in_gev(self, batch: Batch) -> dict[str, Collection]:
+        """Those that the events do not have yet."""
+        made = {}
+        for name, twin in self.twins_in_gev.items():
+            levels = batch.collection(name)
+            if twin not in batch:
+                nominal = np.array([0, *(self.geometry.calorimeter("hcal").level_energies or ())], np.float32)
+                made[twin] = levels.replace({"energy": nominal[levels["energy"].astype(int)]})
+            elif not np.array_equal(batch.collection(twin)["cellID"], levels["cellID"]):
+                raise InputError(f"{twin} must hold the hits of {name}, in their order")
+        return made
 
     def _correction(self, clusters: Collection) -> str | None:
         """The one behind the clusters' counts; None if that is unknown or does not matter."""

@@ -5,6 +5,7 @@ import numpy as np
 from pipeline import Batch, Collection, Input, Output, Parameter, Processor
 from pipeline.events.offsets import filtered
 from pipeline.events.pool import Pool
+from processors.common.covariance import four_momentum_covariance, of_shower_momentum
 from processors.common.particles import NEUTRON, PHOTON
 from processors.common.tables import group
 from processors.flow.clusters import SHARE, charged_rows, shapes_of
@@ -43,16 +44,20 @@ class PFOBuilder(Processor):
         is_neutral = (owners < 0) & (energy > np.where(is_photon, self.min_photon_energy, self.min_hadron_energy))
 
         radiators = find_radiators(charged, clusters, owners, is_neutral & is_photon, self.radiation_angle)
-        charged = with_radiation(charged, np.bincount(radiators + 1, energy, len(charged) + 1)[1:])
+        position = np.column_stack(clusters.xyz("position"))
+        momentum = position * (energy / np.maximum(np.linalg.norm(position, axis=1), 1e-9))[:, None]
+        spread = of_shower_momentum(position, clusters["positionError.values"], energy, clusters["energyError"])
+        covariance = four_momentum_covariance(spread, momentum, energy)
+        charged = with_radiation(charged, radiators, energy, covariance)
         offsets, members = group(np.maximum(owners, radiators), len(charged))
         charged = charged.replace({"clusters.offsets": offsets, "clusters": batch.refs(self.clusters, members)})
 
         kept = np.flatnonzero(is_neutral & (radiators < 0))
-        position = np.column_stack(clusters.xyz("position"))[kept]
         columns = {
             "PDG": np.where(is_photon[kept], PHOTON, NEUTRON),
             "energy": energy[kept],
-            "momentum": position * (energy[kept] / np.maximum(np.linalg.norm(position, axis=1), 1e-9))[:, None],
+            "momentum": momentum[kept],
+            "covMatrix.values": covariance[kept],
             "clusters.offsets": np.arange(len(kept) + 1),
             "clusters": batch.refs(self.clusters, kept),
         }

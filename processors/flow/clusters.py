@@ -5,17 +5,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline import Batch, Collection, InputError, kernel
-from pipeline.events.offsets import filtered, owners, take_lists
+from pipeline import Batch, Collection, EventError, InputError, kernel
+from pipeline.events.collection import Refs
+from pipeline.events.model import collection_id
+from pipeline.events.offsets import filtered, owner_of, owners, take_lists
 from pipeline.events.pool import Pool
 from processors.common.tables import group
 from processors.detector.description import CALORIMETERS
 from processors.detector.hits import HitProcessor, Hits
 
+SUBDETECTORS = ("ecal", "hcal", "yoke", "lcal", "lhcal", "bcal")  # Pandora's names for CALORIMETERS, and the BeamCal
 SHAPE_NAMES = "shapeParameterNames"
 # A cluster's `type` is PHOTON or 0. Its shape parameters are named in the collection's metadata:
 CHARGED_PARTICLE = "chargedParticle"  # the index of its charged particle within the event, or -1
-SHARE = "share"  # the factor from its hits' energy to its particle's, where showers overlap
+SHARE = "share"  # the factor from its energy to its particle's, where showers overlap
+OVERLAP = "overlap"  # that factor, once it has been folded into the energy and the share is 1
 ELECTRON_CHANCE, MUON_CHANCE = "electronChance", "muonChance"  # that its charged particle is one
 COUNTS = ("N1", "N2", "N3")  # semi-digital hits by level, corrected for the angle
 
@@ -73,21 +77,43 @@ def make_clusters(
     position, energies = centres_and_energies(hits, members)
     columns = {
         "type": types,
-        "energy": energies.sum(axis=1),
         "position": position,
         "iTheta": np.arctan2(np.hypot(position[:, 0], position[:, 1]), position[:, 2]),
         "iPhi": np.arctan2(position[:, 1], position[:, 0]),
-        "subdetectorEnergies.offsets": np.arange(len(types) + 1) * len(CALORIMETERS),
-        "subdetectorEnergies": energies.ravel(),
         "hits.offsets": members.offsets,
         "hits": pool.refs(members.hits),
     }
-    return with_shapes(Collection.of("Cluster", offsets, columns, {"subdetectorNames": list(CALORIMETERS)}), shapes)
+    return with_shapes(with_energies(Collection.of("Cluster", offsets, columns), energies), shapes)
+
+
+def with_energies(clusters: Collection, energies: np.ndarray) -> Collection:
+    """`energies` has a column for each of CALORIMETERS."""
+    columns = {
+        "energy": energies.sum(axis=1),
+        "subdetectorEnergies.offsets": np.arange(len(clusters) + 1) * len(SUBDETECTORS),
+        "subdetectorEnergies": np.column_stack([energies, np.zeros(len(clusters))]).ravel(),
+    }
+    names = {"subdetectorNames": [*CALORIMETERS, "beamcal"], "ClusterSubdetectorNames": list(SUBDETECTORS)}
+    return clusters.replace(columns, names)
+
+
+def pointing_into(clusters: Collection, names: Mapping[str, str]) -> Collection:
+    """With the hits of other collections, given by the old ones' names, that have the same hits in the same order."""
+    indices, ids, targets = clusters.refs("hits")
+    for old, new in names.items():
+        ids = np.where(ids == collection_id(old), np.uint32(collection_id(new)), ids)
+    return clusters.replace({"hits": Refs(indices, ids, targets | set(names.values()))}).named(clusters.name)
 
 
 def read_members(processor: HitProcessor, batch: Batch, name: str) -> Members:
-    rows = batch.follow(name, "hits", *(source.name for source in processor.sources))
-    return Members(np.array(batch.collection(name)["hits.offsets"]), rows)
+    clusters, twins = batch.collection(name), {new: old for old, new in processor.twins_in_gev.items()}
+    if clusters.targets & twins.keys():
+        clusters = pointing_into(clusters, twins)
+    rows = processor.hit_pool(batch).rows(clusters, "hits")
+    if len(rows) and rows.min() < 0:
+        problem = f"{name}.hits points to an object that is not in {', '.join(each.name for each in processor.sources)}"
+        raise EventError(owner_of(clusters.event_offsets("hits.index"), int(rows.argmin())), problem)
+    return Members(np.array(clusters["hits.offsets"]), rows)
 
 
 def labels_of(members: Members, hit_count: int) -> np.ndarray:

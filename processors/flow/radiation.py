@@ -41,8 +41,15 @@ def find_radiators(
     return radiators
 
 
-def with_radiation(charged: Collection, radiated: np.ndarray) -> Collection:
-    """The particles with that energy added along their direction."""
-    momentum = np.column_stack(charged.xyz("momentum"))
-    gain = 1 + radiated / np.maximum(np.linalg.norm(momentum, axis=1), 1e-9)
-    return charged.replace({"momentum": momentum * gain[:, None], "energy": charged["energy"] + radiated})
+def with_radiation(
+    charged: Collection, radiators: np.ndarray, energy: np.ndarray, covariance: np.ndarray
+) -> Collection:
+    """The particles with the energy of their photons added along their direction, and with its errors."""
+    momentum, radiated = (
+        np.column_stack(charged.xyz("momentum")),
+        np.bincount(radiators + 1, energy, len(charged) + 1)[1:],
+    )
+    gain, errors = 1 + radiated / np.maximum(np.linalg.norm(momentum, axis=1), 1e-9), charged["covMatrix.values"].copy()
+    np.add.at(errors, radiators[radiators >= 0], covariance[radiators >= 0])
+    columns = {"momentum": momentum * gain[:, None], "energy": charged["energy"] + radiated, "covMatrix.values": errors}
+    return charged.replace(columns)

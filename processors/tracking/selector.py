@@ -8,6 +8,7 @@ from pipeline import Batch, Collection, Input, Output, Parameter, Port, Steering
 from pipeline.events.model import DataType
 from pipeline.events.offsets import filtered, offsets_of
 from processors.common import particles
+from processors.common.covariance import four_momentum_covariance, of_helix_momentum
 from processors.detector.hits import HitProcessor
 from processors.tracking import helix
 from processors.tracking.decays import Windows, find_decays
@@ -159,6 +160,9 @@ class TrackSelector(HitProcessor):
         start = np.where(is_from_ip[:, None], states.at_ip, states.first)
         charge = np.sign(start[:, helix.OMEGA] * field)
         pdg, point, momenta = charge * particles.PION, start[:, :3].copy(), helix.momentum_of(start, field)
+        errors = batch.collection(self.tracks)["trackStates.covMatrix.values"][states.row_at_ip]
+        spread = of_helix_momentum(momenta, start[:, helix.OMEGA], np.nan_to_num(errors))
+        spread[decays.tracks[:, 0]] += spread[decays.tracks[:, 1]]
         for column, values in ((pdg, decays.pdg), (charge, 0), (point, decays.vertex), (momenta, decays.momentum)):
             column[decays.tracks[:, 0]] = values
 
@@ -169,6 +173,7 @@ class TrackSelector(HitProcessor):
             "tracks": batch.refs(self.tracks, rows[listed[~is_stray[leaders[listed]]]]),
             "tracks.offsets": offsets_of(np.bincount(leaders, minlength=len(rows))[counted]),
         }
+        columns["covMatrix.values"] = four_momentum_covariance(spread[counted], momenta[counted], columns["energy"])
         return Collection.of("ReconstructedParticle", filtered(offsets, counted), columns)
 
 

@@ -49,18 +49,21 @@ calorimeters:
       - layout: barrel
         sim_hits: HCalBarrelRPCHits
         hits: HcalBarrelCollectionDigi
+        hits_in_gev: HcalBarrelCollectionRec
         encoding: system:5,module:3,stave:4,tower:5,layer:6,slice:4,x:32:-16,y:-16
         stave_angle: {first: 135, step: -45}
         layers: {first: 2052.8, step: 26.5}
       - layout: endcap
         sim_hits: HCalEndcapRPCHits
         hits: HcalEndcapsCollectionDigi
+        hits_in_gev: HcalEndcapsCollectionRec
         encoding: system:5,module:3,stave:3,tower:5,layer:6,slice:4,x:32:-16,y:-16
         back_stave_angle: {first: 0, step: 0}
         layers: {first: 2644.8, step: 26.5}
       - layout: ring
         sim_hits: HCalECRingRPCHits
         hits: HcalEndcapRingCollectionDigi
+        hits_in_gev: HcalEndcapRingCollectionRec
         encoding: system:5,module:3,stave:4,tower:3,layer:6,slice:4,x:32:-16,y:-16
         stave_angle: {first: 180, step: -90}
         faces_inward: true

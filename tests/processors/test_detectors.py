@@ -1,13 +1,10 @@
 """The shipped detectors, beside the experiments' own files and Pandora."""
 
-from contextlib import closing
-
 import awkward as ak
 import numpy as np
 import pytest
 
 from pipeline import InputError, Pipeline, SteeringError
-from pipeline.io.inputs import open_input
 
 REC_FILES = [
     ("cld-reconstruct", "public/cld_rec_podio1.2.root", {}),
@@ -39,18 +36,21 @@ def test_the_scintillators_hits_are_not_taken_for_the_sdhcals(shared):
     ("name", "detector", "groups"),
     [
         ("lcio/l5_uds91_rec.slcio", "ILD_l5_o1_v02", [["EcalBarrelCollectionRec"], ["HcalBarrelCollectionRec"]]),
-        ("public/cld_digi_podio1.0.root", "CLD_o2_v06", [["ECALBarrel", "ECALEndcap"], ["HCALBarrel", "HCALEndcap"]]),
+        ("lcio/l2_nnh_rec.slcio", "ILD_l2_v02", [["EcalBarrelCollectionRec", "EcalEndcapsCollectionRec"]]),
+        ("public/cld_rec_podio1.2.root", "CLD_o2_v06", [["ECALBarrel", "ECALEndcap"], ["HCALBarrel", "HCALEndcap"]]),
     ],
 )
 def test_our_hits_are_the_experiments(shared, name, detector, groups):
-    with closing(open_input(path := shared / "data" / name)) as file:
-        theirs = {name: f"Their{name}" for name, kind in file.origin.types.items() if kind.name == "CalorimeterHit"}
-    naming = {"Naming": {"type": "Rename", "collections": theirs}}
-    steering = {"include": "ild-digitize", "execute": ["Naming", "${digitization}"], "processors": naming}
-    names = [name for group in groups for name in group]
-    made = Pipeline(steering, {"detector": detector}).run(path, collect=[*names, *map(theirs.get, names)])
+    prefixes = {"ecal": "Our", "hcal": "Our", "muon": "Our", "lumical": "Our", "lhcal": "Our"}
+    prefixes = dict(list(prefixes.items())[: 3 if "CLD" in detector else 5])
+    names = [prefix + name for group in groups for name in group for prefix in ("Our", "")]
+    made = Pipeline("ild-digitize", {"detector": detector, "prefixes": prefixes}).run(
+        shared / "data" / name, collect=names
+    )
     for group in groups:
-        ours, own = (np.concatenate([ak.flatten(made[f"{p}{name}"].energy) for name in group]) for p in ("", "Their"))
+        ours, own = (
+            np.concatenate([made.events.collection(p + name)["energy"] for name in group]) for p in ("Our", "")
+        )
         assert (len(ours), ours.sum()) == pytest.approx((len(own), own.sum()), rel=0.02)
 
 

@@ -156,6 +156,10 @@ class Calibrator(TruthProcessor, Accumulator):
             "photons": len(photons),
         }
         record = {"data": data, "cut_flow": cut_flow, f"kept_from_{self.base.stem}": fitter.kept, "fits": fitter.fits}
+        fitted = {"photons": fitter.fits.get("photons"), "hadrons": fitter.fits.get("density")}
+        parts["errors"] = self._base.errors.model_dump() | {
+            key: fit.pop("resolution") for key, fit in fitted.items() if fit
+        }
         correction = "none" if self._is_analogue else self.correction
         calibration = Calibration(detector=self.geometry.name, correction=correction, **content, **parts)
         self.job.outputs.draft(self.file).write_text(as_yaml(calibration, content, record), encoding="utf-8")

@@ -7,7 +7,7 @@ from scipy import optimize
 
 from pipeline import InputError
 from processors.detector.description import ECAL, HCAL, MUON
-from processors.energy.calibration import Power
+from processors.energy.calibration import Power, Resolution
 from processors.energy.density import ANALOGUE_TERMS, KNOTS, TERMS, Density, Photons, Response, with_counts
 from processors.tuning.calibration.formula_fits import summary
 from processors.tuning.calibration.showers import Probe, Showers
@@ -114,6 +114,17 @@ def fit_response(
     return response(values), {"response": dict(zip(names, errors, strict=True))}
 
 
+def fit_resolution(measured: np.ndarray, energy: np.ndarray, sigma: np.ndarray) -> Resolution:
+    """With which half of the showers lie within 0.674 σ, at low energies and at high ones: tails do not count."""
+    halves = np.array_split(np.argsort(energy), 2)
+    widths = [
+        np.median(np.abs(measured - energy)[rows] / sigma[rows]) / 0.6745 * np.median(sigma[rows]) for rows in halves
+    ]
+    middles = np.array([np.median(energy[rows]) for rows in halves])
+    squares = optimize.nnls(np.column_stack([middles, middles**2]) / np.square(widths)[:, None], np.ones(2))[0]
+    return Resolution(stochastic=np.sqrt(squares[0]), constant=np.sqrt(squares[1]))
+
+
 def fit_density(
     showers: Showers,
     counts: np.ndarray,
@@ -145,7 +156,10 @@ def fit_density(
         {"ecal": probe.ecal, "hcal": probe.hcal, "amplitudes": probe.amplitudes, "response": response}
         | arranged(values)
     )
-    return density, summary(fit, arranged(errors) | response_errors)
+    resolution = fit_resolution(
+        response(terms @ values, showers.endcap_share)[usual], showers.energy[usual], sigma[usual]
+    )
+    return density, summary(fit, arranged(errors) | response_errors) | {"resolution": resolution.model_dump()}
 
 
 def fit_photons(showers: Showers, endcap: float | None) -> tuple[Photons, Record]:
@@ -154,4 +168,6 @@ def fit_photons(showers: Showers, endcap: float | None) -> tuple[Photons, Record
     fit = fit_weights("photon", terms, showers.energy - hcal, sigma, np.array([MIN_WEIGHT, 0]))
     response, response_errors = fit_response(terms @ fit.values + hcal, showers, sigma, PHOTON_KNEE, endcap)
     photons = Photons(response=response, **dict(zip(names, fit.values, strict=True)))
-    return photons, summary(fit, dict(zip(names, fit.errors, strict=True)) | response_errors)
+    resolution = fit_resolution(response(terms @ fit.values + hcal, showers.endcap_share), showers.energy, sigma)
+    errors = dict(zip(names, fit.errors, strict=True)) | response_errors
+    return photons, summary(fit, errors) | {"resolution": resolution.model_dump()}

@@ -1,0 +1,1 @@
+"""From a Marlin job in XML to a steering file."""

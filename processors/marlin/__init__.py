@@ -1,0 +1,1 @@
+"""The counterparts of the processors in a Marlin job, for `makaira import`."""
