@@ -1,15 +1,16 @@
-# Of ILD's reconstruction, only the tracks and their truth links, beside the simulated calorimeter hits.
+# Of an experiment's reconstruction, only the tracks and their truth links, beside the simulated hits.
 execute: [Naming, Writer]
 processors:
   Naming:
     type: Rename
-    collections: {MarlinTrkTracks: Tracks, MarlinTrkTracksMCTruthLink: TrackMCLinks}
+    collections: ${tracks}
   Writer:
     type: EventWriter
     rules:
       - drop *
       - keep type SimCalorimeterHit
       - keep type CaloHitContribution
+      - keep type SimTrackerHit
       - keep MCParticles
       - keep Tracks
       - keep TrackMCLinks

@@ -12,7 +12,7 @@ import uproot
 
 from pipeline.base.files import shipped_folder
 
-PAGES = ["steering", "plugins", "files", *(f"manual/{name}" for name in ("reconstruct", "processor", "marlin"))]
+PAGES = ["steering", "plugins", "files", *(f"manual/{name}" for name in ("reconstruct", "processor", "marlin", "detector"))]
 
 
 def wording(line):
@@ -28,7 +28,7 @@ def follow(makaira, checkout):
         blocks = re.findall(r"^```(\w*)\n(.*?)^```", (checkout / f"docs/{name}.md").read_text("utf-8"), re.M | re.S)
         namespace, printed = {"__name__": "__main__"}, []
         for language, code in blocks:
-            if file := re.match(r"# (\w+\.(yaml|py))\n", code):
+            if file := re.match(r"(?:#|<!--) (\w+\.(yaml|py|xml))( -->)?\n", code):
                 Path(file[1]).write_text(code, encoding="utf-8")
             elif language == "python":
                 exec(compile(code, name, "exec"), namespace)
@@ -49,11 +49,6 @@ def follow(makaira, checkout):
 @pytest.mark.parametrize("page", PAGES)
 def test_the_code_in_the_docs(follow, page):
     follow(page)
-
-
-def test_the_manual_on_detectors(follow):
-    shutil.copy(shipped_folder() / "detectors/ILD_l2_v02.yaml", "my-detector.yaml")
-    follow("manual/detector")
 
 
 def test_the_manual_on_calibrations_and_productions(follow, makaira, shared):
@@ -110,6 +105,7 @@ def test_the_example_package_installs_and_is_found(makaira, checkout, write, rea
 def test_every_row_of_the_marlin_table_names_a_test(checkout):
     tests = "".join(path.read_text("utf-8") for path in Path(__file__).parent.glob("test_*.py"))
     page = (checkout / "docs/manual/marlin.md").read_text("utf-8").partition("## What has no counterpart")[0]
+    page = page.partition("\n## Steering")[2]
     rows = [row for row in page.splitlines() if row.startswith("| ") and not row.startswith("| Marlin")]
     assert len(rows) > 30
     for row in rows:
