@@ -12,7 +12,12 @@ import uproot
 
 from pipeline.base.files import shipped_folder
 
-PAGES = ["steering", "plugins", "files", *(f"manual/{name}" for name in ("reconstruct", "processor", "marlin", "detector"))]
+PAGES = [
+    "steering",
+    "plugins",
+    "files",
+    *(f"manual/{name}" for name in ("reconstruct", "processor", "marlin", "detector")),
+]
 
 
 def wording(line):

@@ -120,5 +120,7 @@ def test_other_factors_give_a_description_of_its_own(standard, makaira):
 def test_the_other_public_jobs(shared, makaira, read):
     for name in ("sdhcal_arbor", "sdhcal_ild_extended_dst"):
         makaira("import", shared / f"data/public/marlin/{name}.xml", "--output", f"{name}.yaml")
-    makaira("run", "sdhcal_ild_extended_dst.yaml", "--input", shared / "data/lcio/l2_nnh_rec.slcio", "--output", "a.root")
+    makaira(
+        "run", "sdhcal_ild_extended_dst.yaml", "--input", shared / "data/lcio/l2_nnh_rec.slcio", "--output", "a.root"
+    )
     assert ("HCalBarrelRPCHits" in read("a.root"), "TPCCollection" in read("a.root")) == (True, False)

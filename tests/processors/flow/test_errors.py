@@ -31,7 +31,9 @@ def test_a_showers_covariance_has_its_energy_along_and_its_position_across():
 
 @pytest.fixture(scope="module")
 def made():
-    hits = [f"{c}al{part}Collection{kind}" for c, kind in (("Ec", "Rec"), ("Hc", "Rec")) for part in ("Barrel", "Endcaps")]
+    hits = [
+        f"{c}al{part}Collection{kind}" for c, kind in (("Ec", "Rec"), ("Hc", "Rec")) for part in ("Barrel", "Endcaps")
+    ]
     return Pipeline("example").run(collect=["PFOs", "Clusters", *hits], max_events=4).events
 
 

@@ -38,7 +38,9 @@ def test_two_technologies_in_one_volume_must_be_chosen_from(shared, tmp_path):
 def test_too_few_events_say_what_is_needed(shared, tmp_path):
     sample = shared / "data/tracked/cld_nnh.edm4hep.root"
     with pytest.raises(InputError, match="too few events"):
-        Pipeline("draft-detector").run(shared / "data/ild/muons.edm4hep.root", output=tmp_path / "a.yaml", max_events=20)
+        Pipeline("draft-detector").run(
+            shared / "data/ild/muons.edm4hep.root", output=tmp_path / "a.yaml", max_events=20
+        )
     pytest.importorskip("torch")
     with pytest.raises(InputError, match="tuning needs 100, and better 300 dijets, but got 80"):
         Pipeline("tune", {"detector": "CLD_o2_v06"}).run(sample, output=tmp_path / "tuned")
