@@ -131,7 +131,9 @@ def photon_figures(files):
     chain = Pipeline({"include": "calibrate", "execute": ["${digitization}", "HitTruth"]})
     chain.add("PerfectClusterer").add("AngularCorrection").add("EnergyEstimator")
     outcome = chain.run(files, collect=["Clusters", "MCParticles"])
-    truth = generated(outcome.events.collection("MCParticles"), outcome.processors["HitTruth"].geometry)
+    truth = generated(
+        outcome.events.collection("MCParticles"), outcome.events.weights, outcome.processors["HitTruth"].geometry
+    )
     ratio, table = summed_energy(outcome.events.collection("Clusters")) / truth.energy, []
     for energy in np.unique(truth.energy.round(1)):
         beam = truth.reaches & (truth.energy.round(1) == energy)

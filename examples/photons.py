@@ -17,5 +17,5 @@ class HardPhotons(Processor):
     def process_event(self, event):
         pfos = event[self.pfos]
         photons = pfos[(pfos.PDG == 22) & (pfos.energy > self.min_energy)]
-        self.spectrum.fill(photons.energy)
+        self.spectrum.fill(photons.energy, weight=event.weight)
         return {self.photons: photons, self.found: len(photons) > 0}

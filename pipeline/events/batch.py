@@ -199,6 +199,14 @@ class Batch:
     def run_numbers(self) -> np.ndarray:
         return self._header("runNumber", np.zeros(len(self), np.uint32))
 
+    @property
+    def weights(self) -> np.ndarray:
+        """ddsim writes 0 for no weight, so a 0 counts as 1 unless the header also lists its `weights`."""
+        if HEADER not in self or not ((header := self.store[HEADER]).counts == 1).all():
+            return np.ones(len(self))
+        weights = header.finite("weight")
+        return np.where((weights == 0) & (np.diff(header["weights.offsets"]) == 0), 1.0, weights)
+
     def describe(self, position: int) -> str:
         run, event = self.run_numbers[position], self.event_numbers[position]
         return f"{self.origin.name}, entry {self.entries[position]} (run {run}, event {event})"

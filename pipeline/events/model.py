@@ -26,9 +26,9 @@ ANY = "any"  # in place of a type's name
 UNSET_INDEX = -2
 SUBSET_RELATION = "object"
 USER_DATA_MEMBER = "value"
-# What comes from LCIO has other names than ddsim's EDM4hep.
-ALL_CONTRIBUTIONS = "AllCaloHitContributionsCombined"
-LCIO_NAMES = {"MCParticles": "MCParticle"}
+ALL_CONTRIBUTIONS = "AllCaloHitContributionsCombined"  # in events that come from LCIO
+# An input of the first name takes the first of the others that exists, where it is missing itself.
+OTHER_NAMES = {"MCParticles": ("MCParticle", "MCParticlesSkimmed", "Particle"), "PFOs": ("PandoraPFOs",)}
 
 
 class Column(NamedTuple):

@@ -9,7 +9,7 @@ import numpy as np
 
 from pipeline.events.batch import HEADER, Batch, Store, Verdict
 from pipeline.events.collection import Collection
-from pipeline.events.model import LCIO_NAMES
+from pipeline.events.model import OTHER_NAMES
 from pipeline.execution.spreading import reports_own_state
 from pipeline.model.processor import Processor, Writer
 
@@ -30,7 +30,8 @@ class StandIn(Processor):
         # One that chooses its inputs does so in the parent, from all that there is.
         may_choose = type(processor).choose_inputs is not Processor.choose_inputs
         names, self._renames = None if may_choose else readable(processor), dict(processor.renames())
-        self.readable = names and names.union(*(pair for pair in LCIO_NAMES.items() if names.intersection(pair)))
+        alike = ({name, *others} for name, others in OTHER_NAMES.items())
+        self.readable = names and names.union(*(each for each in alike if each & names))
 
     def renames(self) -> Mapping[str, str]:
         return self._renames

@@ -62,6 +62,18 @@ def write_histograms(path: Path, histograms: Mapping[str, Any]) -> None:
             file[name] = histogram
 
 
+def write_tree(path: Path, name: str, columns: Mapping[str, Any]) -> None:
+    """A plain TTree. A column of lists of records gives a branch NAME_FIELD for each field, and their count nNAME."""
+    with path.open("w+b") as handle, _create(handle) as file:
+        types = {
+            key: values.dtype if isinstance(values, np.ndarray) else values.type.content
+            for key, values in columns.items()
+        }
+        tree = file.mktree(name, types)
+        if len(next(iter(columns.values()))):
+            tree.extend(columns)
+
+
 class PodioFile:
     """`append` events at least once, even if there are none, and then `close`."""
 

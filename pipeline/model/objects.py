@@ -30,6 +30,10 @@ class Events:
         return self.batch.run_numbers.tolist(), self.batch.event_numbers.tolist()
 
     @cached_property
+    def weights(self) -> list[float]:
+        return self.batch.weights.tolist()
+
+    @cached_property
     def keys(self) -> np.ndarray:
         batch = self.batch
         names = (name for name in sorted(batch.declared or ()) if name in batch)
@@ -57,6 +61,10 @@ class Event:
     @property
     def number(self) -> int:
         return self._events.numbers[1][self.position]
+
+    @property
+    def weight(self) -> float:
+        return self._events.weights[self.position]
 
     @property
     def parameters(self) -> Parameters:

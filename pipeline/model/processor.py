@@ -12,7 +12,7 @@ from pipeline.base.files import locate
 from pipeline.base.ledger import Account
 from pipeline.base.outputs import Outputs
 from pipeline.events.batch import Batch, Origin, Parameters
-from pipeline.events.model import LCIO_NAMES, DataType
+from pipeline.events.model import OTHER_NAMES, DataType
 from pipeline.model.declarations import (
     Declaration,
     Flag,
@@ -100,8 +100,12 @@ class Processor:
     def choose_inputs(self, existing: Mapping[str, DataType]) -> None:
         """Settle which of several collections it reads. It is called before `inputs`, for each input and batch."""
         for key, declared in declarations(type(self)).items():
-            if declared.role == "input" and isinstance(name := getattr(self.settings, key), str) and name in LCIO_NAMES:
-                setattr(self, key, LCIO_NAMES[name] if name not in existing and LCIO_NAMES[name] in existing else name)
+            if (
+                declared.role == "input"
+                and isinstance(name := getattr(self.settings, key), str)
+                and name in OTHER_NAMES
+            ):
+                setattr(self, key, next((each for each in (name, *OTHER_NAMES[name]) if each in existing), name))
 
     def inputs(self) -> list[Port]:
         """The collections that it may read. Extend this where names follow from other settings."""

@@ -27,7 +27,7 @@ def _loading(source: object) -> Iterator[None]:
         raise SteeringError(f"cannot load the plug-in {source}:\n{own_traceback(error)}") from None
 
 
-def _load_file(path: Path) -> ModuleType:
+def load_file(path: Path) -> ModuleType:
     # Loaded by path under a name of its own: sys.path stays as it is, and no installed module is hidden.
     name = f"makaira_plugin_{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
     spec = importlib.util.spec_from_file_location(name, path)
@@ -62,7 +62,7 @@ class Registry:
         if source in self.loaded:
             return
         if is_file:
-            module = _load_file(Path(source))
+            module = load_file(Path(source))
         else:
             with _loading(source):
                 module = importlib.import_module(source)

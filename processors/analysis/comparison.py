@@ -16,7 +16,8 @@ from processors.common.particles import PHOTON
 from processors.detector.description import ECAL, Data
 from processors.energy.angular import AngularCorrection, find_crossings, power_weights
 from processors.energy.calibration import CalibratedProcessor, CorrectionMethod
-from processors.energy.estimator import EnergyEstimator, EstimatorMethod
+from processors.energy.estimator import EnergyEstimator
+from processors.energy.plugin import formulas_in
 from processors.flow.builder import PFOBuilder
 from processors.flow.clusters import centres_and_energies, whole_events
 
@@ -25,7 +26,7 @@ class Variant(Data):
     """Settings of AngularCorrection and EnergyEstimator. Those left out are the job's calibration's."""
 
     calibration: str | None = None
-    method: EstimatorMethod | None = None
+    method: str | None = None
     model: str | None = None
     correction: CorrectionMethod | None = None
     wheel_gaps: bool = True
@@ -62,7 +63,9 @@ class MethodComparison(Study, CalibratedProcessor):
         flows = {flow: clusters for flow, clusters in (("real", self.real), ("perfect", self.perfect)) if clusters}
         if not flows:
             raise SteeringError(f"{self.name} needs the clusters of a real or a perfect particle flow")
-        wanted = {Series("methods", flow, name): variant for flow in flows for name, variant in self.methods.items()}
+        *others, last = self.methods.items()  # which the summary shows
+        methods = dict([*others, *((name, Variant(method=name)) for name in formulas_in(self.formula)), last])
+        wanted = {Series("methods", flow, name): variant for flow in flows for name, variant in methods.items()}
         # A sample without inclined showers gives a calibration without `power`, which then has no curve.
         fitted = {
             name: each
@@ -74,13 +77,18 @@ class MethodComparison(Study, CalibratedProcessor):
 
     def _chain(self, series: Series, clusters: str, variant: Variant) -> list[Processor]:
         name = "/".join([self.name, *series])
-        common: dict[str, Any] = {"detector": self.detector, "calorimeters": self.calorimeters}
+        common: dict[str, Any] = {
+            "detector": self.detector,
+            "calorimeters": self.calorimeters,
+            "prefixes": self.prefixes,
+        }
         common["calibration"] = variant.calibration or self.calibration
         meant = self.miscalibrated or variant.miscalibrated
         # In that group, a correction that the calibration was not made for is the purpose.
         estimate = {
             "method": variant.method,
             "model": variant.model,
+            "formula": self.formula,
             "miscalibrated": meant or series.group == "corrections",
         }
         corrected, measured = f"{name}/corrected", f"{name}/clusters"

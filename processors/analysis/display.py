@@ -6,7 +6,9 @@ from typing import Any, Literal
 import numpy as np
 
 from pipeline import Accumulator, Batch, Input, InputError, OutputFile, Parameter, Port
+from processors.analysis.scene import outline, scene_page
 from processors.common.export import check_suffix
+from processors.detector.description import CALORIMETERS
 from processors.flow.clusters import labels_of, read_members
 from processors.tracking import helix
 from processors.truth.ancestry import TruthProcessor
@@ -31,6 +33,7 @@ def track_lines(first: np.ndarray, last: np.ndarray, face: np.ndarray) -> np.nda
 class EventDisplay(TruthProcessor, Accumulator):
     """Draws the job's first event from the end and from the side: its hits, its tracks and the detector's outline.
 
+    As .html it is in three dimensions, and turns and zooms.
     Choose the event with --skip. Only the colouring `truth` needs the truth, and only `cluster` the clusters.
     """
 
@@ -39,7 +42,7 @@ class EventDisplay(TruthProcessor, Accumulator):
         ["cluster"], "Each of these ways to colour the hits gives a row of views.", min_length=1
     )
     file: Path = OutputFile(
-        "event.png", "The picture goes into this .png, .pdf or .svg file; --output sets it.", constant="output"
+        "event.png", "The picture goes into this .png, .pdf, .svg or .html file; --output sets it.", constant="output"
     )
     dpi: int = Parameter(110, "The picture has this many dots per inch.", ge=20, le=600)
 
@@ -49,7 +52,7 @@ class EventDisplay(TruthProcessor, Accumulator):
         return [port for port in super().inputs() if port.name not in unused]
 
     def init(self) -> None:
-        check_suffix(self.file, ".png", ".pdf", ".svg")
+        check_suffix(self.file, ".png", ".pdf", ".svg", ".html")
 
     def collect(self, batch: Batch) -> dict[str, Any]:
         if not len(batch):
@@ -72,5 +75,11 @@ class EventDisplay(TruthProcessor, Accumulator):
             raise InputError("there is no event to draw")
         event = {name: parts[0] for name, parts in self.total.items()}
         draft = self.job.outputs.draft(self.file)
-        draw_event(event, self.colours, self.geometry, draft, self.file.suffix[1:].lower(), self.dpi)
+        if self.file.suffix.lower() == ".html":
+            event["threshold"] = np.where(event["level"] > 0, event["level"], len(CALORIMETERS) + event["calorimeter"])
+            groups = {"PFO" if name == "cluster" else name: event[name] for name in self.colours}
+            lines = {"tracks": list(event["tracks"][:, ::3]), "detector": outline(self.geometry)}
+            draft.write_text(scene_page(event["title"], event["position"], groups, lines), encoding="utf-8")
+        else:
+            draw_event(event, self.colours, self.geometry, draft, self.file.suffix[1:].lower(), self.dpi)
         return {"event": event["title"], "file": str(self.file)}

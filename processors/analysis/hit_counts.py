@@ -14,11 +14,13 @@ ENERGY_EDGES = np.r_[0:10:2.5, 10:30:5, 30:200:10].tolist()
 MIN_EVENTS = 8
 
 
-def _profile(row: Row, labels: np.ndarray, x: np.ndarray, values: np.ndarray) -> Iterator[Row]:
+def _profile(row: Row, labels: np.ndarray, x: np.ndarray, values: np.ndarray, weights: np.ndarray) -> Iterator[Row]:
     for label in np.unique(labels):
-        if (events := int((chosen := labels == label).sum())) >= MIN_EVENTS:
-            error = float(values[chosen].std(ddof=1) / np.sqrt(events))
-            yield row._replace(x=float(x[chosen].mean()), events=events, value=values[chosen].mean(), error=error)
+        if (events := int((chosen := (labels == label) & (weights > 0)).sum())) >= MIN_EVENTS:
+            shares = weights[chosen] / weights[chosen].sum()
+            mean = shares @ values[chosen]
+            error = float(np.linalg.norm(shares * (values[chosen] - mean)) * np.sqrt(events / (events - 1)))
+            yield row._replace(x=float(shares @ x[chosen]), events=events, value=mean, error=error)
 
 
 def hit_rows(
@@ -29,12 +31,12 @@ def hit_rows(
     row = Row(HITS, sample, ALL_ANGLES, "hits", "", "", ENERGY, None, 0, 0.0, 0.0)
     points = energy_points(energy, ENERGY_EDGES, binning.min_events)
     for name, values in zip(("N1", "N2", "N3", "all"), (*plain.T, plain.sum(axis=1)), strict=True):
-        yield from _profile(row._replace(method=name), points, energy, values)
+        yield from _profile(row._replace(method=name), points, energy, values, truth.weight)
 
     used = (energy >= SCALED_ENERGIES[0]) & (energy <= SCALED_ENERGIES[1])
     if used.sum() < MIN_EVENTS:
         return
-    energy, cos_theta, power = energy[used], truth.cos_theta[used], 1.0
+    energy, cos_theta, weights, power = energy[used], truth.cos_theta[used], truth.weight[used], 1.0
     if np.ptp(np.log(energy)) > 0.4:
         power = np.polyfit(np.log(energy), np.log(plain[used].sum(axis=1)), 1)[0]
     period, (barrel, (low, high)) = 360 / sides, next(iter(binning.regions.items()))
@@ -43,10 +45,14 @@ def hit_rows(
     for name, values in counts.items():
         scaled = values[used].sum(axis=1) * (REFERENCE_ENERGY / energy) ** power
         row = row._replace(quantity=HITS_AT_REFERENCE, method=name)
-        yield from _profile(row._replace(axis=COS_THETA), (cos_theta / 0.08).astype(int), cos_theta, scaled)
+        yield from _profile(row._replace(axis=COS_THETA), (cos_theta / 0.08).astype(int), cos_theta, scaled, weights)
         bins = np.floor(6 * phi[in_barrel] / period)
-        yield from _profile(row._replace(axis=PHI, region=barrel), bins, phi[in_barrel], scaled[in_barrel])
+        yield from _profile(
+            row._replace(axis=PHI, region=barrel), bins, phi[in_barrel], scaled[in_barrel], weights[in_barrel]
+        )
         for region, (first, last) in binning.regions.items():
             inside = (cos_theta >= first) & (cos_theta < last)
-            whole = _profile(row._replace(axis="", region=region), inside[inside], energy[inside], scaled[inside])
+            whole = _profile(
+                row._replace(axis="", region=region), inside[inside], energy[inside], scaled[inside], weights[inside]
+            )
             yield from (found._replace(x=None) for found in whole)

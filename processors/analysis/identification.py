@@ -13,9 +13,10 @@ IDENTIFICATION, NAMED, MEAN = "identification", "named ", "mean of the species"
 EFFICIENCY, PURITY, FAKE_RATE = "efficiency", "purity", "fake rate"
 
 
-def _confusion(counts: np.ndarray, replicas: int, rng: np.random.Generator) -> np.ndarray:
-    """Estimates of the share of each true species that gets each name."""
-    shares = counts / (sizes := counts.sum(axis=1))[:, None]
+def _confusion(sums: np.ndarray, squares: np.ndarray, replicas: int, rng: np.random.Generator) -> np.ndarray:
+    """Estimates of the share of each true species that gets each name, from sums of weights and their squares."""
+    shares = sums / sums.sum(axis=1, keepdims=True)
+    sizes = np.rint(sums.sum(axis=1) ** 2 / squares.sum(axis=1)).astype(int)  # the effective numbers of events
     drawn = rng.multinomial(sizes, shares, (replicas, len(sizes))) / sizes[:, None]
     return np.moveaxis(np.concatenate([shares[None], drawn]), 0, -1)
 
@@ -43,10 +44,13 @@ def identification_rows(method: str, truth: Generated, named: np.ndarray, binnin
 
     for label in [None, *np.unique(labels)]:
         chosen = np.ones(len(true), bool) if label is None else labels == label
-        counts = np.bincount((true * (size + 1) + given)[chosen], minlength=size * (size + 1)).reshape(size, -1)
+        cells, weights = (true * (size + 1) + given)[chosen], truth.weight[used][chosen]
+        counts, sums, squares = (
+            np.bincount(cells, (weights > 0) * weights**n, size * (size + 1)).reshape(size, -1) for n in range(3)
+        )
         if counts.sum(axis=1).min() < binning.min_events:
             continue
-        shares = _confusion(counts, binning.replicas, rng)
+        shares = _confusion(sums, squares, binning.replicas, rng)
         estimates = {
             (name, key): each[i] for key, each in figures_of(shares).items() for i, name in enumerate(names[:-1])
         }
@@ -54,7 +58,7 @@ def identification_rows(method: str, truth: Generated, named: np.ndarray, binnin
             estimates |= {(MEAN, key): each.mean(axis=0) for key, each in figures_of(shares).items()}
             columns = range(size + bool(counts[:, -1].any()))
             estimates |= {(names[i], NAMED + names[j]): shares[i, j] for i in range(size) for j in columns}
-        axis, x = (NO_AXIS, None) if label is None else (ENERGY, float(energy[chosen].mean()))
+        axis, x = (NO_AXIS, None) if label is None else (ENERGY, float(np.average(energy[chosen], weights=weights)))
         for (name, quantity), estimate in estimates.items():
             if math.isfinite(error := 100 * error_of(estimate)):
                 place = "", IDENTIFICATION, "", method, axis, x, int(chosen.sum())

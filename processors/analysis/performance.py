@@ -39,6 +39,9 @@ class Study(DetectorProcessor, Accumulator):
     table: Path | None = OutputFile(
         None, "Every figure goes into this .json or .csv file; null is the report's name with .json."
     )
+    figures: bool = Parameter(
+        True, "Each plot also goes into the folder NAME-figures as PDF and CSV, and each table as LaTeX."
+    )
     regions: dict[str, tuple[float, float]] = Parameter(
         {"barrel": (0, 0.7), "endcap": (0.8, 0.95)},
         "Figures are given for these ranges of |cos θ|, and the first two are compared.",
@@ -92,7 +95,7 @@ class Study(DetectorProcessor, Accumulator):
         self.binning = Binning(self.regions, *edges, self.min_events, self.replicas)
 
     def collect(self, batch: Batch) -> dict[str, Any]:
-        truth = generated(batch.collection(self.particles), self.geometry, self.available_energy)
+        truth = generated(batch.collection(self.particles), batch.weights, self.geometry, self.available_energy)
         columns = truth._asdict() | {"energies": np.column_stack(self.energies(batch))}
         return {name: [column] for name, column in columns.items()}
 
@@ -100,6 +103,7 @@ class Study(DetectorProcessor, Accumulator):
         return np.concatenate(self.total[name])
 
     def end(self) -> Mapping[str, Any]:
+        from processors.analysis.publishing import Folder
         from processors.analysis.report import page, with_error
 
         truth, energies = Generated(*map(self.gathered, Generated._fields)), self.gathered("energies")
@@ -121,7 +125,10 @@ class Study(DetectorProcessor, Accumulator):
         assert self.table
         columns = dict(zip(Row._fields, map(list, zip(*results, strict=True)), strict=True))
         write_table(columns, self.table, self.job.outputs.draft(self.table))
-        self.job.outputs.draft(self.report).write_text(page(results, self.job.steering), encoding="utf-8")
+        folder = (
+            Folder(self.report.with_name(f"{self.report.stem}-figures"), self.job.outputs) if self.figures else None
+        )
+        self.job.outputs.draft(self.report).write_text(page(results, self.job.steering, folder), encoding="utf-8")
 
         first = self.series()[0]
         shown = [series for series in self.series() if series[:2] == first[:2]][-1]

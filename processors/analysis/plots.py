@@ -10,12 +10,13 @@ from matplotlib.figure import Figure
 
 from processors.analysis.hit_counts import HITS, HITS_AT_REFERENCE
 from processors.analysis.identification import EFFICIENCY, FAKE_RATE, NAMED, PURITY
+from processors.analysis.publishing import Folder
 from processors.analysis.results import COS_THETA, ENERGY, PHI, Row
 
 # Okabe and Ito's colours, which stay apart for the colour-blind.
 COLOURS = "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000", "#999999"
 MARKERS = "osv^D*PX"
-STYLE: dict[Any, Any] = {"text.parse_math": False, "font.size": 10}  # names come from users
+STYLE: dict[Any, Any] = {"text.parse_math": False, "font.size": 10, "lines.markersize": 5}  # names come from users
 _X_LABELS = {ENERGY: "true energy (GeV)", COS_THETA: "|cos θ|", PHI: "folded φ (degrees)"}
 _Y_LABELS = {
     HITS: "mean number of hits",
@@ -106,21 +107,34 @@ def identification_plot(rows: Sequence[Row]) -> Plot:
     return Plot(_title(rows[0].method, "identification"), [panel for panel in panels if panel], lambda row: row.sample)
 
 
-def draw_confusion(rows: Sequence[Row], file: Any, dpi: int = 90) -> None:
-    """Rows are true species and add up to 100 %."""
-    cells = [row for row in rows if row.quantity.startswith(NAMED)]
+def _draw_matrix(axes: Axes, cells: Sequence[Row]) -> Any:
     true, named = ([name for (name,) in distinct(cells, key)] for key in ("sample", "quantity"))
+    image = axes.imshow(np.reshape([row.value for row in cells], (len(true), -1)), cmap="Blues", vmin=0, vmax=100)
+    for row in cells:
+        place, colour = (named.index(row.quantity), true.index(row.sample)), "white" if row.value > 55 else "black"
+        axes.text(*place, f"{row.value:.1f}\n± {row.error:.1f}", ha="center", va="center", color=colour)
+    axes.set_xticks(range(len(named)), [name.removeprefix(NAMED) for name in named])
+    axes.set_yticks(range(len(true)), true)
+    axes.set(xlabel="named (%)", ylabel="true")
+    axes.minorticks_off()
+    return image
+
+
+def _columns(rows: Sequence[Row]) -> dict[str, list[Any]]:
+    return dict(zip(Row._fields, map(list, zip(*rows, strict=True)), strict=True))
+
+
+def draw_confusion(rows: Sequence[Row], file: Any, dpi: int = 90, folder: Folder | None = None) -> None:
+    """Rows are true species and add up to 100 %."""
+    cells, title = [row for row in rows if row.quantity.startswith(NAMED)], _title(rows[0].method, "confusion")
     with rc_context(STYLE):
         figure = Figure(figsize=(6.5, 4.8), layout="constrained")
-        axes = figure.add_subplot(title=_title(rows[0].method, "confusion"), xlabel="named", ylabel="true")
-        image = axes.imshow(np.reshape([row.value for row in cells], (len(true), -1)), cmap="Blues", vmin=0, vmax=100)
-        for row in cells:
-            place, colour = (named.index(row.quantity), true.index(row.sample)), "white" if row.value > 55 else "black"
-            axes.text(*place, f"{row.value:.1f}\n± {row.error:.1f}", ha="center", va="center", color=colour)
-        axes.set_xticks(range(len(named)), [name.removeprefix(NAMED) for name in named])
-        axes.set_yticks(range(len(true)), true)
-        figure.colorbar(image, label="share of the true species (%)")
+        figure.colorbar(_draw_matrix(figure.add_subplot(title=title), cells), label="share of the true species (%)")
         figure.savefig(file, format="png", dpi=dpi)
+    if folder:
+        folder.numbers(name := folder.name_for(title), _columns(cells))
+        with folder.plot(name) as axes:
+            _draw_matrix(axes, cells)
 
 
 def y_label(row: Row, reference: str) -> str:
@@ -141,7 +155,7 @@ def _draw_panel(axes: Axes, rows: list[Row], plot: Plot, curves: list[str]) -> N
                 else x + shift * np.ptp(places)
             )
             style: dict[str, Any] = {"color": COLOURS[i % len(COLOURS)], "marker": MARKERS[i % len(MARKERS)]}
-            axes.errorbar(x, value, error, label=name, markersize=5, linewidth=0.8, elinewidth=1.1, **style)
+            axes.errorbar(x, value, error, label=name, linewidth=0.8, elinewidth=1.1, **style)
     if is_logarithmic:
         axes.set(xscale="log", xlim=(places.min() / 1.4, places.max() * 1.4))
         axes.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if places.max() > 2 * places.min() else "all"))
@@ -169,3 +183,13 @@ def draw(plot: Plot, file: Any, dpi: int = 90) -> None:
         figure.legend(handles.values(), handles, loc="outside lower center", ncols=2 * columns + 2, frameon=False)
         figure.suptitle(plot.title)
         figure.savefig(file, format="png", dpi=dpi)
+
+
+def publish(plot: Plot, folder: Folder) -> None:
+    """Each panel by itself."""
+    curves = list(dict.fromkeys(plot.curve(row) for panel in plot.panels for row in panel))
+    for panel in plot.panels:
+        title = f"{plot.title.partition(' (')[0]} {panel[0].quantity.replace('Δ', 'difference in')} {panel[0].axis}"
+        folder.numbers(name := folder.name_for(title), _columns(panel))
+        with folder.plot(name) as axes:
+            _draw_panel(axes, panel, plot, curves)

@@ -87,10 +87,10 @@ class Measurement:
         self._rng = np.random.default_rng(0)
 
     def _point(self, label: int, chosen: np.ndarray, x: np.ndarray) -> Iterator[_Point]:
-        if (events := int(chosen.sum())) >= self._binning.min_events:
-            bootstrap = Bootstrap(events, self._binning.replicas, self._rng)
+        if (events := int(chosen.sum())) >= self._binning.min_events and self._truth.weight[chosen].any():
+            bootstrap = Bootstrap(weights := self._truth.weight[chosen], self._binning.replicas, self._rng)
             figures = {key: _figures(ratio[chosen], bootstrap, self._is_dijet) for key, ratio in self._ratios.items()}
-            yield _Point(label, float(x[chosen].mean()), events, figures)
+            yield _Point(label, float(np.average(x[chosen], weights=weights)), events, figures)
 
     def _between(self, low: float, high: float) -> np.ndarray:
         return (self._truth.cos_theta >= low) & ((self._truth.cos_theta < high) | (high >= 1))

@@ -6,10 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline import Collection
-from processors.common.particles import available_energy
+from processors.common.particles import GLUON, available_energy
 from processors.detector.description import Detector
+from processors.jets.thrust import thrust_of
+from processors.jets.vectors import four_momenta, masses, summed, visible_rows
 
 DIJETS, OTHER = 0, -1  # in place of a single particle's PDG code
+_MIN_THRUST, _MIN_HADRONS = 0.8, 7  # of a dijet; two taus have at most six
 _NAMES = {DIJETS: "dijets", 11: "electron", 13: "muon", 22: "photon", 130: "K0L", 211: "pion", 321: "kaon"}
 _NAMES |= {2112: "neutron", 2212: "proton"}
 
@@ -24,9 +27,10 @@ class Generated(NamedTuple):
     species: np.ndarray  # the absolute PDG code of a single particle, else DIJETS or OTHER
     displaced: np.ndarray  # the gun stood inside the calorimeter
     reaches: np.ndarray  # a single particle got to the calorimeter before it decayed or interacted
-    energy: np.ndarray  # the particle's, or both quarks'
-    cos_theta: np.ndarray  # the absolute value, of the particle or the first quark
+    energy: np.ndarray  # the particle's, or that of all visible ones
+    cos_theta: np.ndarray  # the absolute value, of the particle or the jets' axis
     phi: np.ndarray
+    weight: np.ndarray
 
     def samples(self) -> Iterator[tuple[str, np.ndarray]]:
         """The name and the rows of each kind of event."""
@@ -36,34 +40,58 @@ class Generated(NamedTuple):
                 yield name, np.flatnonzero((self.species == species) & (self.displaced == displaced))
 
 
-def generated(particles: Collection, detector: Detector, available: bool = False) -> Generated:
-    """An event that starts with two quarks is a dijet; one with one stable generated particle is that particle."""
+def _jet_axes(particles: Collection, rows: np.ndarray, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Whether these particles make two jets, and their thrust axis."""
+    events, size = particles.events[rows], len(particles.counts)
+    total = summed(vectors[rows], events, size)
+    # In the rest frame of all of them, since radiation or neutrinos may have taken much along.
+    system, own = total[events], vectors[rows]
+    mass = np.maximum(masses(total), 1e-9)[events]
+    shift = (np.sum(own[:, :3] * system[:, :3], axis=1) / (system[:, 3] + mass) - own[:, 3]) / mass
+    thrust = thrust_of(own[:, :3] + shift[:, None] * system[:, :3], events, size)[0]
+    hadrons = np.bincount(events, np.abs(particles["PDG"][rows]) > 100, size)
+    return (thrust > _MIN_THRUST) & (hadrons >= _MIN_HADRONS), thrust_of(own[:, :3], events, size)[1]
+
+
+def generated(
+    particles: Collection, weights: np.ndarray, detector: Detector | None = None, available: bool = False
+) -> Generated:
+    """An event with one final particle is that particle. Any other has the energy of its visible ones.
+
+    It is a dijet if those are hadrons in two jets, or if the record starts with two partons, which then give its axis.
+    """
 
     def padded(values: np.ndarray) -> np.ndarray:
-        return np.append(values, np.zeros(2, values.dtype))  # for events without particles
+        return np.concatenate([values, np.zeros((2, *values.shape[1:]), values.dtype)])  # for events without particles
 
-    x, y, z = (padded(axis).astype(float) for axis in particles.xyz("momentum"))
-    size, pdg = np.sqrt(x * x + y * y + z * z), padded(np.abs(particles["PDG"]))
-    energy, first = np.hypot(size, padded(particles.finite("mass"))), particles.offsets[:-1].copy()
-    is_quark = (pdg >= 1) & (pdg <= 6)
-    is_dijet = (particles.counts >= 2) & is_quark[first] & is_quark[first + 1]
-    stable = np.flatnonzero(particles["generatorStatus"] == 1)
-    is_single = ~is_dijet & (np.bincount(particles.events[stable], minlength=len(first)) == 1)
-    alone = stable[is_single[particles.events[stable]]]
+    rows, vectors, pdg = visible_rows(particles), padded(four_momenta(particles)), padded(np.abs(particles["PDG"]))
+    first, (has_two_jets, axis) = particles.offsets[:-1].copy(), _jet_axes(particles, rows, vectors)
+    is_parton = np.isin(pdg, (1, 2, 3, 4, 5, GLUON))
+    has_partons = (particles.counts >= 2) & is_parton[first] & is_parton[first + 1]
+    final = np.flatnonzero(particles["generatorStatus"] == 1)
+    is_single = ~has_partons & (np.bincount(particles.events[final], minlength=len(first)) == 1)
+    alone = final[is_single[particles.events[final]]]
     first[particles.events[alone]] = alone
     starts_inside, ends_inside = (
-        padded(~detector.front.encloses(*particles.xyz(point)))[first] for point in ("vertex", "endpoint")
+        padded(~detector.front.encloses(*particles.xyz(point)))[first] if detector else np.zeros(len(first), bool)
+        for point in ("vertex", "endpoint")
     )
-    if available:
-        energy = available_energy(padded(particles["PDG"]), energy, padded(particles["mass"]))
-    total = energy[first] + is_dijet * energy[first + 1]
+    own = (
+        available_energy(padded(particles["PDG"]), vectors[:, 3], padded(particles["mass"]))
+        if available
+        else vectors[:, 3]
+    )
+    energy = np.where(is_single, own[first], np.bincount(particles.events[rows], vectors[rows, 3], len(first)))
+    x, y, z = np.where((is_single | has_partons)[:, None], vectors[first, :3], axis).T
+    is_dijet = ~is_single & (has_partons | has_two_jets)
     return Generated(
-        np.select([total <= 0, is_dijet, is_single], [OTHER, DIJETS, pdg[first]], OTHER),
+        np.select([energy <= 0, is_dijet, is_single], [OTHER, DIJETS, pdg[first]], OTHER),
         is_single & starts_inside,
         is_dijet | ends_inside,
-        total,
-        np.abs(z[first]) / size[first].clip(1e-30),
-        np.arctan2(y[first], x[first]),
+        energy,
+        np.abs(z) / np.sqrt(x * x + y * y + z * z).clip(1e-30),
+        np.arctan2(y, x),
+        weights,
     )
 
 

@@ -36,9 +36,9 @@ class FlatTable(DetectorProcessor, Accumulator):
         columns = {name: values.astype(np.int64) for name, values in columns.items()}
         known = np.full((2, len(batch)), np.nan, np.float32)
         if self.particles and self.particles in batch:
-            truth = generated(batch.collection(self.particles), self.geometry)
+            truth = generated(batch.collection(self.particles), batch.weights, self.geometry)
             known[:] = np.where(truth.species == OTHER, np.nan, [truth.energy, truth.cos_theta])
-        return columns | {"true_energy": known[0], "true_abs_cos_theta": known[1]}
+        return columns | {"weight": batch.weights, "true_energy": known[0], "true_abs_cos_theta": known[1]}
 
     def collect(self, batch: Batch) -> dict[str, Any]:
         pfos, columns = batch.collection(self.pfos), self._event_columns(batch)

@@ -7,6 +7,8 @@ from pipeline import Collection
 ELECTRON, MUON, PHOTON, K0L, PION, KAON, NEUTRON, PROTON = 11, 13, 22, 130, 211, 321, 2112, 2212
 K0S, LAMBDA = 310, 3122
 NEUTRINOS = 12, 14, 16
+GLUON = 21
+_OVERLAY = 1 << 23  # in a simulated particle's status
 CHARGES = {ELECTRON: -1, MUON: -1, PION: 1, KAON: 1, PROTON: 1}
 MASSES = {ELECTRON: 0.000511, MUON: 0.105658, PION: 0.139570, K0S: 0.497611, PROTON: 0.938272, LAMBDA: 1.115683}
 
@@ -24,7 +26,8 @@ def kinematics(pdg: np.ndarray, charge: np.ndarray, momentum: np.ndarray) -> dic
 
 
 def is_visible(particles: Collection, max_cos_theta: float = 0.995) -> np.ndarray:
-    """The generator's final particles, but for neutrinos and those along the beam."""
+    """The generator's final particles, but for neutrinos, overlaid background and those along the beam."""
     x, y, z = particles.xyz("momentum")
     is_final = (particles["generatorStatus"] == 1) & ~np.isin(np.abs(particles["PDG"]), NEUTRINOS)
+    is_final &= particles["simulatorStatus"] & _OVERLAY == 0
     return is_final & (z * z < max_cos_theta**2 * (x * x + y * y + z * z))

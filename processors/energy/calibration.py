@@ -14,7 +14,7 @@ from processors.detector.description import Data
 from processors.detector.fitted import FittedProcessor, content_of, digitizer_settings, mismatches
 from processors.detector.hits import HitProcessor
 from processors.energy.density import Density, Photons
-from processors.energy.formulas import Formulas
+from processors.energy.formulas import Fitted, Formulas
 
 Method = Literal["linear", "quadratic", "split", "polynomial", "density"]
 CorrectionMethod = Literal["none", "paper", "power"]
@@ -64,6 +64,7 @@ class Calibration(Data):
     ecal: EcalScales | None = None
     power: Power | None = None
     formulas: Formulas | None = None
+    own_formulas: dict[str, Fitted] | None = None
     density: Density | None = None
     photons: Photons | None = None
     errors: Errors = Errors()
@@ -98,6 +99,10 @@ def calibrated_content(processor: HitProcessor, batch: Batch | None = None) -> R
 class CalibratedProcessor(FittedProcessor):
     calibration: Path = DataFile(
         "calibrations", "ild", "The fitted constants come from this calibration file.", constant="calibration"
+    )
+
+    formula: Path | None = DataFile(
+        "formulas", None, "The functions of this Python file are further methods for the energy.", constant="formula"
     )
 
     _accepted: object = None  # the digitisers and the correction that last passed the check

@@ -13,7 +13,7 @@ import pydantic
 
 from pipeline import kernel
 from processors.common.tables import group
-from processors.detector.description import CALORIMETERS, ECAL, HCAL, Data
+from processors.detector.description import CALORIMETERS, ECAL, HCAL, MUON, Data
 from processors.detector.hits import Hits
 from processors.flow.clusters import Members
 
@@ -106,6 +106,12 @@ class Tally(NamedTuple):
     counts: np.ndarray  # N1, N2 and N3
     ecal_hits: np.ndarray
     endcap_share: np.ndarray  # of the energy
+
+
+def shower_variables(nominal: np.ndarray, ecal_hits: np.ndarray, endcap_share: np.ndarray) -> dict[str, np.ndarray]:
+    """What a formula may use beside the counts."""
+    energies = {"ecal_energy": nominal[:, ECAL], "muon_energy": nominal[:, MUON]}
+    return energies | {"ecal_hits": ecal_hits, "endcap_share": endcap_share}
 
 
 class _Search(NamedTuple):

@@ -1,16 +1,30 @@
 """Giving clusters their energy."""
 
-from typing import Literal
+from functools import partial
+from pathlib import Path
+from typing import cast, get_args
 
 import numpy as np
 
 from pipeline import Batch, Collection, Input, InputError, Output, Parameter, Port, SteeringError
+from pipeline.base.errors import suggestion
 from processors.common.particles import PHOTON
 from processors.detector.description import CALORIMETERS, ECAL, HCAL, MUON
 from processors.detector.hits import Hits
 from processors.energy.angular import CORRECTION
 from processors.energy.calibration import CalibratedProcessor, Errors, Method
-from processors.energy.density import Density, Photons, Response, Tally, density_sums, tally, with_counts
+from processors.energy.density import (
+    Density,
+    Photons,
+    Response,
+    Tally,
+    density_sums,
+    shower_variables,
+    tally,
+    with_counts,
+)
+from processors.energy.formulas import FormulaName
+from processors.energy.plugin import checksum_of, formulas_in
 from processors.flow.clusters import (
     COUNTS,
     OVERLAP,
@@ -25,7 +39,7 @@ from processors.flow.clusters import (
 from processors.flow.moments import axis_and_errors
 from processors.testbeam.neural.inference import ModelProcessor
 
-EstimatorMethod = Method | Literal["network"]
+METHODS = (*get_args(Method), "network")
 
 
 def _respond(signals: list[np.ndarray], endcap_share: np.ndarray, response: Response) -> np.ndarray:
@@ -59,8 +73,9 @@ class EnergyEstimator(CalibratedProcessor, ModelProcessor):
     output: str = Output(
         "Cluster", "Clusters", "This gets the input's clusters, with their energies in all and by calorimeter."
     )
-    method: EstimatorMethod | None = Parameter(
-        None, "Hadrons in a semi-digital HCAL are measured by this method; null is the calibration's own."
+    method: str | None = Parameter(
+        None,
+        f"A semi-digital HCAL's hadrons get this method: {', '.join(METHODS)} or a function of `formula`; null is the calibration's own.",
     )
 
     def inputs(self) -> list[Port]:
@@ -69,7 +84,18 @@ class EnergyEstimator(CalibratedProcessor, ModelProcessor):
     def outputs(self) -> list[Port]:
         return super().outputs() + [Port(name, "CalorimeterHit", optional=True) for name in self.twins_in_gev.values()]
 
+    def _check_own_formula(self, name: str, file: Path) -> None:
+        fitted = (self.constants.own_formulas or {}).get(name)
+        if not fitted or fitted.code != checksum_of(file):
+            why = "was fitted to another version of" if fitted else "has no constants for"
+            raise SteeringError(
+                f"the calibration {self.calibration.stem} {why} {name}; run calibrate with --set formula={file}"
+            )
+
     def init(self) -> None:
+        own = formulas_in(self.formula)
+        if self.method not in (None, *METHODS, *own):
+            raise SteeringError(f"there is no method '{self.method}'; {suggestion(str(self.method), [*METHODS, *own])}")
         if self.method == "network":
             if not self.model:
                 raise SteeringError("the method network needs `model`")
@@ -90,6 +116,8 @@ class EnergyEstimator(CalibratedProcessor, ModelProcessor):
                 raise SteeringError(f"method has no effect, since {self.geometry.name} has no semi-digital HCAL")
         elif not (method := self.method or constants.method):
             raise SteeringError(f"{name} has no `method`; add it there, or give --set {self.name}.method=...")
+        elif method in own and self.formula:
+            self._check_own_formula(method, self.formula)
         elif not (constants.density if method == "density" else constants.formulas):
             raise SteeringError(f"{name} has no constants for {method}")
 
@@ -135,7 +163,7 @@ class EnergyEstimator(CalibratedProcessor, ModelProcessor):
             return "none"
         return next(iter(clusters.metadata.get(CORRECTION, ())), None)
 
-    def _calibrated(self, clusters: Collection, hits: Hits, members: Members, method: Method | None) -> np.ndarray:
+    def _calibrated(self, clusters: Collection, hits: Hits, members: Members, method: str | None) -> np.ndarray:
         """Each cluster's energy, by calorimeter."""
         constants, is_photon, shapes = self.constants, clusters["type"] == PHOTON, shapes_of(clusters)
         sums = tally(hits, members, self.geometry.front.endcap_z)
@@ -148,8 +176,17 @@ class EnergyEstimator(CalibratedProcessor, ModelProcessor):
         if constants.density and (method == "density" or not self.is_semi_digital):
             rows = np.flatnonzero(~is_photon)
             energies[rows, : MUON + 1] = _hadron_energies(hits, members, sums, rows, constants.density)
-        elif self.is_semi_digital and method and method != "density" and constants.formulas:
-            energies[:, HCAL] = constants.formulas.energy(method, sums.counts)
+        elif constants.formulas and constants.own_formulas and method in (own := formulas_in(self.formula)):
+            variables = shower_variables(sums.nominal, sums.ecal_hits, sums.endcap_share)
+            others, values = (
+                {key: column[:, None] for key, column in variables.items()},
+                constants.own_formulas[method].constants,
+            )
+            energies[:, HCAL] = constants.formulas.continued(
+                partial(own[method], others=others, constants=values), sums.counts
+            )
+        elif self.is_semi_digital and constants.formulas:
+            energies[:, HCAL] = constants.formulas.energy(cast(FormulaName, method), sums.counts)
         if constants.photons:
             rows = np.flatnonzero(is_photon)
             energies[rows, : HCAL + 1] = _photon_energies(sums, rows, constants.photons)

@@ -4,17 +4,19 @@
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Literal
 
 import numpy as np
 import pydantic
 
 from processors.detector.description import Data
+from processors.energy.plugin import Formula
 
 FormulaName = Literal["linear", "quadratic", "split", "polynomial"]
 Triple = tuple[float, float, float]
 Quadratic = tuple[Triple, Triple, Triple]
-type Formula = Callable[[np.ndarray], np.ndarray]
+type Curve = Callable[[np.ndarray], np.ndarray]
 # Of a formula to the linear one. No real shower reaches them, but the corners of a fitted range can.
 RATIO_LIMITS = 0.4, 1.7
 
@@ -40,60 +42,71 @@ class Formulas(Data):
     split: Split
     polynomial: dict[Annotated[str, pydantic.Field(pattern="^[123]+$")], float]
 
-    def formula(self, method: FormulaName) -> Formula:
+    def formula(self, method: FormulaName) -> Curve:
         """As published, but for the blend at the split's seam."""
-        formulas: dict[str, Formula] = {
-            "linear": lambda counts: linear(counts, self.linear),
-            "quadratic": lambda counts: quadratic(counts, self.quadratic),
-            "split": lambda counts: split(counts, self.split),
-            "polynomial": lambda counts: polynomial(counts, self.polynomial),
-        }
-        return formulas[method]
+        return partial(SHIPPED[method], others={}, constants={"constants": getattr(self, method)})
+
+    def continued(self, formula: Curve, counts: np.ndarray) -> np.ndarray:
+        """A formula within the fitted range. Outside, the linear one, scaled to agree with it at the edge.
+
+        The formula gets counts with a row for each shower, and more axes between that and the levels.
+        """
+        total = counts.sum(axis=1, keepdims=True)
+        edge = nearest_in_range(np.where(total > 0, counts, 1), self.range, formula)
+        ratio = formula(edge[:, None])[:, 0] / linear(edge, constants=self.linear)
+        return linear(counts, constants=self.linear) * np.clip(ratio, *RATIO_LIMITS)
 
     def energy(self, method: FormulaName, counts: np.ndarray) -> np.ndarray:
-        """The formula within the fitted range. Outside, the linear one, scaled to agree with it at the edge."""
-        energy, filled = linear(counts, self.linear), np.flatnonzero(counts.sum(axis=1))
-        if method != "linear":
-            edge = nearest_in_range(counts[filled], self.range, self.formula(method))
-            energy[filled] *= np.clip(self.formula(method)(edge) / linear(edge, self.linear), *RATIO_LIMITS)
-        return energy
+        return (
+            linear(counts, constants=self.linear)
+            if method == "linear"
+            else self.continued(self.formula(method), counts)
+        )
 
 
-def linear(counts: np.ndarray, weights: Triple) -> np.ndarray:
-    return sum(weight * counts[..., i] for i, weight in enumerate(weights))  # type: ignore[return-value]
+class Fitted(Data):
+    """The constants of a user's formula."""
+
+    code: str  # the checksum of its file
+    constants: dict[str, float]
 
 
-def quadratic(counts: np.ndarray, coefficients: Quadratic) -> np.ndarray:
-    total = linear(counts, (1, 1, 1))
-    constant, first, second = (linear(counts, column) for column in zip(*coefficients, strict=True))
-    return constant + total * (first + total * second)
+def linear(counts: np.ndarray, *, constants: Triple) -> np.ndarray:
+    return sum(weight * counts[..., i] for i, weight in enumerate(constants))  # type: ignore[return-value]
 
 
-def split(counts: np.ndarray, sets: Split) -> np.ndarray:
-    high = np.clip(0.5 + (linear(counts, (1, 1, 1)) - sets.at) / (2 * sets.blend), 0, 1)
-    return (1 - high) * quadratic(counts, sets.low) + high * quadratic(counts, sets.high)
+def quadratic(counts: np.ndarray, hits: np.ndarray, *, constants: Quadratic) -> np.ndarray:
+    constant, first, second = (linear(counts, constants=column) for column in zip(*constants, strict=True))
+    return constant + hits * (first + hits * second)
 
 
-def polynomial(counts: np.ndarray, terms: dict[str, float]) -> np.ndarray:
-    products = (value * np.prod([counts[..., int(i) - 1] for i in key], axis=0) for key, value in terms.items())
+def split(counts: np.ndarray, hits: np.ndarray, *, constants: Split) -> np.ndarray:
+    high = np.clip(0.5 + (hits - constants.at) / (2 * constants.blend), 0, 1)
+    below, above = (quadratic(counts, hits, constants=own) for own in (constants.low, constants.high))
+    return (1 - high) * below + high * above
+
+
+def polynomial(counts: np.ndarray, *, constants: dict[str, float]) -> np.ndarray:
+    products = (value * np.prod([counts[..., int(i) - 1] for i in key], axis=0) for key, value in constants.items())
     return sum(products)  # type: ignore[return-value]
 
 
-def nearest_in_range(counts: np.ndarray, fitted: Range, formula: Formula) -> np.ndarray:
+SHIPPED = {function.__name__: Formula.of(function) for function in (linear, quadratic, split, polynomial)}
+
+
+def nearest_in_range(counts: np.ndarray, fitted: Range, formula: Curve) -> np.ndarray:
     """The counts with their mix of thresholds clipped, and scaled down to where the formula still rises."""
     total = counts.sum(axis=1)
     second = np.clip(counts[:, 1] / total, *fitted.second_fraction)
     third = np.clip(counts[:, 2] / total, *fitted.third_fraction)
     mix = np.column_stack([1 - second - third, second, third])
     total = np.minimum(total, fitted.max_hits)
-    large = np.flatnonzero(total > fitted.max_hits / 10)  # nothing that fits the data turns over earlier
-    total[large] = np.minimum(total[large], _turning_points(mix[large], fitted.max_hits, formula))
-    return mix * total[:, None]
+    return mix * np.minimum(total, _turning_points(mix, fitted.max_hits, formula))[:, None]
 
 
-def _turning_points(mix: np.ndarray, max_hits: float, formula: Formula) -> np.ndarray:
+def _turning_points(mix: np.ndarray, max_hits: float, formula: Curve) -> np.ndarray:
     """The number of hits at which the formula stops rising for each mix; infinite if not within the range."""
-    grid = np.linspace(max_hits / 10, max_hits, 28)
+    grid = np.linspace(max_hits / 10, max_hits, 28)  # nothing that fits the data turns over earlier
     slopes = formula(mix[:, None] * (grid[:, None] + 0.5)) - formula(mix[:, None] * (grid[:, None] - 0.5))
     after = np.maximum((slopes <= 0).argmax(axis=1), 1)
     rising, falling = (np.take_along_axis(slopes, i[:, None], 1)[:, 0] for i in (after - 1, after))

@@ -26,12 +26,13 @@ class PFOSummary(Accumulator):
     def collect(self, batch: Batch) -> dict[str, Any]:
         pfos = batch.collection(self.pfos)
         kinds, energy = kinds_of(pfos["PDG"], pfos["charge"]), pfos.finite("energy")
+        weights = batch.weights
         return {
-            "events": len(batch),
+            "events": weights.sum(),
             "failed": len(batch.stored(self.failed)) if self.failed and self.failed in batch else 0,
-            "counts": np.bincount(kinds, minlength=len(KINDS)),
-            "energies": np.bincount(kinds, energy, len(KINDS)),
-            "squares": np.sum(np.bincount(pfos.events, energy) ** 2),
+            "counts": np.bincount(kinds, weights[pfos.events], len(KINDS)),
+            "energies": np.bincount(kinds, energy * weights[pfos.events], len(KINDS)),
+            "squares": weights @ np.bincount(pfos.events, energy, len(batch)) ** 2,
         }
 
     def end(self) -> dict[str, Any]:

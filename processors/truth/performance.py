@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from pipeline import Accumulator, Batch, Collection, Input
+from processors.common.particles import is_visible
 from processors.common.statistics import jet_resolution, mean_rms_90
 from processors.flow.summary import KINDS, kinds_of
+from processors.jets.thrust import thrust_of
 from processors.truth.ancestry import CHARGED, TruthProcessor
 from processors.truth.links import hit_pfos
-
-_NEUTRINOS = 12, 14, 16
 
 
 def _by_kind(events: np.ndarray, kinds: np.ndarray, weights: np.ndarray | None, size: int) -> np.ndarray:
@@ -65,7 +65,8 @@ class FlowPerformance(TruthProcessor, Accumulator):
             batch.follow(self.pfos, "clusters", self.clusters)
         ]
         tables = {
-            "generated": np.bincount(particles.events, energy * (particles["generatorStatus"] == 1), size),
+            "generated": np.bincount(particles.events, energy * is_visible(particles), size),
+            "weight": batch.weights,
             "energy": _by_kind(pfos.events, kinds, pfos["energy"], size),
             "perfect": _by_kind(perfect.events, _kinds(perfect), perfect["energy"], size),
             "true": _by_kind(particles.events, true_kinds[:-1], energy, size),
@@ -73,24 +74,24 @@ class FlowPerformance(TruthProcessor, Accumulator):
             "angles": self._jet_angles(batch),
         }
         return {name: [table] for name, table in tables.items()} | {
-            "true hits": _by_kind(hit_events, truth.kind, None, size).sum(axis=0),
-            "found hits": _by_kind(hit_events, found, None, size).sum(axis=0),
-            "right hits": _by_kind(hit_events, np.where(found == truth.kind, found, -1), None, size).sum(axis=0),
+            "true hits": batch.weights @ _by_kind(hit_events, truth.kind, None, size),
+            "found hits": batch.weights @ _by_kind(hit_events, found, None, size),
+            "right hits": batch.weights @ _by_kind(hit_events, np.where(found == truth.kind, found, -1), None, size),
             "used twice": len(listed) - len(set(listed)) + hits_listed.sum() - np.count_nonzero(pfo >= 0),
         }
 
     def _jet_angles(self, batch: Batch) -> np.ndarray:
-        """Between the true and the reconstructed momentum, in each hemisphere about the first simulated particle."""
+        """Between the true and the reconstructed momentum, in each hemisphere of the true thrust axis, and its weight."""
         particles, pfos = batch.collection(self.particles), batch.collection(self.pfos)
-        visible = (particles["generatorStatus"] == 1) & ~np.isin(np.abs(particles["PDG"]), _NEUTRINOS)
-        axes = np.vstack([np.column_stack(particles.xyz("momentum")), [0, 0, 1]])[particles.offsets[:-1]]
+        visible = is_visible(particles)
+        axes = thrust_of(np.column_stack(particles.xyz("momentum"))[visible], particles.events[visible], len(batch))[1]
         jets = []
         for collection, weight in ((particles, visible), (pfos, 1)):
             momentum = np.column_stack(collection.xyz("momentum"))
             jet = 2 * collection.events + (np.sum(momentum * axes[collection.events], axis=1) < 0)
             jets.append(np.column_stack([np.bincount(jet, axis * weight, 2 * len(batch)) for axis in momentum.T]))
         angles = np.arctan2(np.linalg.norm(np.cross(jets[0], jets[1]), axis=1), np.sum(jets[0] * jets[1], axis=1))
-        return angles[jets[0].any(axis=1) & jets[1].any(axis=1)]
+        return np.column_stack([angles, np.repeat(batch.weights, 2)])[jets[0].any(axis=1) & jets[1].any(axis=1)]
 
     def end(self) -> dict[str, Any]:
         total = {
@@ -101,25 +102,35 @@ class FlowPerformance(TruthProcessor, Accumulator):
 
         def spread(energy: np.ndarray) -> float:
             """In per cent of one of two jets."""
-            return 100 * jet_resolution(energy / total["generated"])
+            return 100 * jet_resolution(energy / total["generated"], total["weight"])
+
+        def deviations(values: np.ndarray) -> np.ndarray:
+            return values - shares @ values
+
+        shares, (angles, weights) = total["weight"] / total["weight"].sum(), total["angles"].T
 
         summary = {
             "events": len(total["generated"]),
-            "Mean90 / generated energy": mean_rms_90(total["energy"].sum(axis=1) / total["generated"])[0],
+            "Mean90 / generated energy": mean_rms_90(total["energy"].sum(axis=1) / total["generated"], total["weight"])[
+                0
+            ],
             "jet energy resolution (%)": spread(total["energy"].sum(axis=1)),
             "intrinsic (%)": spread(total["perfect"].sum(axis=1)),
             "confusion (%)": spread(total["generated"] + total["confusion"].sum(axis=1)),
-            "jet direction, 68 % within (mrad)": 1e3 * np.quantile(total["angles"], 0.68),
+            "jet direction, 68 % within (mrad)": 1e3
+            * np.quantile(angles, 0.68, weights=weights, method="inverted_cdf"),
             "hits and tracks in two PFOs": int(total["used twice"]),
         }
         for i, kind in enumerate(KINDS):
             summary |= {
                 f"{kind}: confusion (%)": spread(total["generated"] + total["confusion"][:, i]),
-                f"{kind}: GeV per event": total["energy"][:, i].mean(),
-                f"{kind}: its error": total["energy"][:, i].std() / np.sqrt(len(total["energy"])),
-                f"{kind}: GeV if perfect": total["perfect"][:, i].mean(),
-                f"{kind}: true GeV": total["true"][:, i].mean(),
-                f"{kind}: RMS from true (GeV)": (total["energy"] - total["true"])[:, i].std(),
+                f"{kind}: GeV per event": shares @ total["energy"][:, i],
+                f"{kind}: its error": np.linalg.norm(shares * deviations(total["energy"][:, i])),
+                f"{kind}: GeV if perfect": shares @ total["perfect"][:, i],
+                f"{kind}: true GeV": shares @ total["true"][:, i],
+                f"{kind}: RMS from true (GeV)": np.sqrt(
+                    shares @ deviations((total["energy"] - total["true"])[:, i]) ** 2
+                ),
                 f"{kind}: hit efficiency": total["right hits"][i] / max(total["true hits"][i], 1),
                 f"{kind}: hit purity": total["right hits"][i] / max(total["found hits"][i], 1),
             }

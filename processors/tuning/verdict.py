@@ -22,7 +22,7 @@ def judge(particles: Collection, pfos: Collection, perfect: Collection) -> dict[
         raise InputError(
             f"too few events: {_ENOUGH} of those kept apart need a visible energy above {_MIN_ENERGY:g} GeV"
         )
-    bootstrap = Bootstrap(usable.sum(), 300, np.random.default_rng(0))
+    bootstrap = Bootstrap(np.ones(usable.sum()), 300, np.random.default_rng(0))
     (mean, rms), (best_mean, best_rms) = (
         bootstrap.estimate(means_rms_90, np.bincount(each.events, each["energy"], events)[usable] / true[usable])
         for each in (pfos, perfect)

@@ -12,6 +12,7 @@ from processors.common.particles import K0L, NEUTRON, PHOTON
 from processors.detector.description import ECAL
 from processors.energy.calibration import Calibration, CorrectionMethod, calibrated_content
 from processors.energy.density import Neighbourhood
+from processors.energy.plugin import formulas_in
 from processors.truth.ancestry import TruthProcessor
 from processors.tuning.calibration.fitter import Fitter, Task
 from processors.tuning.calibration.formula_fits import Recipe
@@ -21,7 +22,7 @@ from processors.tuning.calibration.showers import Probe, Showers, measure_shower
 MIN_PHOTON_ENERGY = 0.1  # GeV; softer ones often leave no hit, and those that do are no fair sample
 _ONLY_FOR_LEVELS = (
     *("correction", "max_ecal_fraction", "max_outer_fraction", "outer_shell", "split_at", "split_low_max"),
-    *("degree", "test_fraction", "gap_width", "leakage_depth"),
+    *("formula", "degree", "test_fraction", "gap_width", "leakage_depth"),
 )
 
 
@@ -38,6 +39,9 @@ class Calibrator(TruthProcessor, Accumulator):
     )
     base: Path = DataFile(
         "calibrations", "ild", "This calibration's constants stay, if they hold, where the sample cannot fit them."
+    )
+    formula: Path | None = DataFile(
+        "formulas", None, "The functions of this Python file are fitted too, as the paper's are.", constant="formula"
     )
     description: str = Parameter("", "A description of the sample goes into the file's record.")
     correction: CorrectionMethod = Parameter("power", "The constants are fitted to counts with this correction.")
@@ -83,6 +87,7 @@ class Calibrator(TruthProcessor, Accumulator):
             raise SteeringError("the amplitudes must be positive and rise")
         if self.split_low_max < self.split_at:
             raise SteeringError("split_low_max must not be below split_at")
+        formulas_in(self.formula)  # refuses a faulty file
         self._base = load_model(self.base, Calibration)
         lengths = self.isolation, self.outer_shell, self.gap_width, self.leakage_depth
         if self._is_analogue:
@@ -131,6 +136,7 @@ class Calibrator(TruthProcessor, Accumulator):
             recipe=Recipe(self.split_at, self.split_low_max, self.degree, self.test_fraction),
             base=self._base,
             base_name=self.base.stem,
+            formula=self.formula,
         )
 
     def end(self) -> dict[str, Any]:

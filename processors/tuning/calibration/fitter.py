@@ -1,5 +1,6 @@
 """Which constants a sample can fit, in which order, and which stay as they were."""
 
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,10 +8,11 @@ import numpy as np
 from pipeline import InputError
 from processors.detector.description import ECAL, HCAL, MUON
 from processors.energy.calibration import Calibration, CorrectionMethod, EcalScales, Power
-from processors.energy.density import KNOTS, Density, Photons, Response
-from processors.energy.formulas import Formulas
+from processors.energy.density import KNOTS, Density, Photons, Response, shower_variables
+from processors.energy.formulas import Fitted, Formulas
+from processors.energy.plugin import checksum_of, formulas_in
 from processors.tuning.calibration import weight_fits
-from processors.tuning.calibration.formula_fits import Recipe, fit_formulas, has_span
+from processors.tuning.calibration.formula_fits import Recipe, fit_formulas, fit_own, has_span
 from processors.tuning.calibration.showers import Probe, Showers
 
 ENOUGH = 100  # showers of the right kind, for a fit beyond the paper's; with fewer, the base's may stay
@@ -32,6 +34,7 @@ class Task(NamedTuple):
     recipe: Recipe
     base: Calibration
     base_name: str
+    formula: Path | None = None  # of a user
 
 
 class Fitter:
@@ -157,6 +160,13 @@ class Fitter:
         )
         return density
 
+    def _own_formulas(self, file: Path, showers: Showers, counts: np.ndarray) -> dict[str, Fitted]:
+        fitted, others = {}, shower_variables(showers.nominal, showers.ecal_hits, showers.endcap_share)
+        for name, formula in formulas_in(file).items():
+            constants, self.fits[name] = fit_own(name, formula, counts, others, showers.energy)
+            fitted[name] = Fitted(code=checksum_of(file), constants=constants)
+        return fitted
+
     def _fit_analogue(self, hadrons: Showers, photons: Showers) -> dict[str, Any]:
         if len(hadrons) < ENOUGH_FOR_ANALOGUE or not has_span(hadrons.energy):
             raise InputError(
@@ -191,6 +201,8 @@ class Fitter:
             self.fits |= fits
             scale = self._hadronic_scale(hadrons, counts, formulas) if self._task.has_ecal else scale
         parts: dict[str, Any] = {"power": power, "formulas": formulas}
+        if self._task.formula:
+            parts["own_formulas"] = self._own_formulas(self._task.formula, hadrons[selected], counts[selected])
         if self._task.has_ecal:
             electromagnetic, parts["photons"] = self._photons(photons)
             parts["ecal"] = EcalScales(electromagnetic=electromagnetic, hadronic=scale)

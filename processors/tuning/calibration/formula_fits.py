@@ -7,7 +7,8 @@ import numpy as np
 
 from pipeline import InputError
 from processors.energy.formulas import Formulas, Range, Split, polynomial
-from processors.tuning.calibration.solver import Fit, linear_fit, require
+from processors.energy.plugin import Formula
+from processors.tuning.calibration.solver import Fit, linear_fit, require, robust_fit
 
 GAMMA_1, MIN_GAMMA_1 = 6, 1e-10  # its place among the quadratic's coefficients, and its bound in GeV
 # Of the mean energy per hit. N1 and N2 rise together, so with some thresholds a free weight comes out negative.
@@ -45,7 +46,7 @@ def fit_polynomial(counts: np.ndarray, energy: np.ndarray, recipe: Recipe) -> tu
     """Ordinary least squares, as scikit-learn's in the paper, on a random part of the showers."""
     orders = range(1, recipe.degree + 1)
     keys = ["".join(key) for order in orders for key in combinations_with_replacement("123", order)]
-    terms = np.column_stack([polynomial(counts, {key: 1.0}) for key in keys])
+    terms = np.column_stack([polynomial(counts, constants={key: 1.0}) for key in keys])
     tested = np.random.default_rng(0).permutation(len(energy)) < round(recipe.test_fraction * len(energy))
     fit = linear_fit("polynomial", terms[~tested], energy[~tested], np.ones((~tested).sum()))
     pulls = (terms @ fit.values - energy) / np.sqrt(energy)
@@ -92,3 +93,20 @@ def fit_formulas(counts: np.ndarray, energy: np.ndarray, recipe: Recipe) -> tupl
     tables = {"quadratic": quadratic, "split_low": low, "split_high": high}
     record = {name: summary(fit, fit.errors.reshape(3, 3)) for name, fit in tables.items()}
     return formulas, {"linear": summary(linear), **record, "polynomial": polynomial_record}
+
+
+def fit_own(
+    name: str, formula: Formula, counts: np.ndarray, others: dict[str, np.ndarray], energy: np.ndarray
+) -> tuple[dict[str, float], dict[str, Any]]:
+    """A user's formula, by the paper's χ², but with damped tails, since it need not be linear in its constants."""
+
+    def pulls(values: np.ndarray) -> np.ndarray:
+        return (formula(counts, others, dict(zip(formula.start, values, strict=True))) - energy) / np.sqrt(energy)
+
+    require(name, len(energy), len(formula.start))
+    start, free = np.array([*formula.start.values()], float), np.full(len(formula.start), np.inf)
+    if np.shape(formula(counts, others, formula.start)) != energy.shape or not np.isfinite(pulls(start)).all():
+        raise InputError(f"the formula {name} must give a finite energy for each shower with the constants' defaults")
+    fit = robust_fit(name, pulls, start, -free, free)
+    values, errors = (dict(zip(formula.start, each.tolist(), strict=True)) for each in (fit.values, fit.errors))
+    return values, summary(fit, errors)

@@ -39,7 +39,7 @@ def summary(calibration: Calibration, cut_flow: dict[str, int], fitter: Fitter, 
     fits, power = fitter.fits, calibration.power
     lines: dict[str, Any] = {f"cut flow: {cut}": count for cut, count in cut_flow.items()}
     if calibration.formulas:
-        for name in ("linear", "quadratic", "split_low", "split_high", "polynomial"):
+        for name in ("linear", "quadratic", "split_low", "split_high", "polynomial", *(calibration.own_formulas or ())):
             fit = fits[name]
             lines[f"χ², {name}"] = f"{fit['chi2']:.3f} ± {fit['chi2_error']:.3f} on {fit['showers']} showers"
         lines["α, β, γ (GeV)"] = _with_errors(calibration.formulas.linear, fits["linear"]["errors"])

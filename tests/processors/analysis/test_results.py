@@ -13,7 +13,9 @@ def events(species, energies, each=2000):
     rng, size = np.random.default_rng(3), each * len(energies)
     flags = np.zeros(size, bool), np.ones(size, bool)
     angles = rng.uniform(0, 0.95, size), rng.uniform(-np.pi, np.pi, size)
-    return Generated(np.full(size, species), *flags, np.repeat(energies, each).astype(float), *angles), rng
+    return Generated(
+        np.full(size, species), *flags, np.repeat(energies, each).astype(float), *angles, np.ones(size)
+    ), rng
 
 
 def measured(truth, **energies):

@@ -46,7 +46,7 @@ def test_a_sample_without_a_peak_has_no_core():
 def test_bootstrap_errors_are_the_scatter_of_repeated_samples(figures, size):
     rng = np.random.default_rng(1)
     samples = rng.normal(10, 1, (150, size))
-    estimates = [statistics.Bootstrap(size, 60, rng).estimate(figures, sample) for sample in samples[:6]]
+    estimates = [statistics.Bootstrap(np.ones(size), 60, rng).estimate(figures, sample) for sample in samples[:6]]
     errors = np.mean([[statistics.error_of(figure) for figure in estimate] for estimate in estimates], axis=0)
     assert errors == pytest.approx(figures(samples).std(axis=1), rel=0.35)
 

@@ -1,0 +1,1 @@
+"""Jets, isolated particles and event shapes."""
