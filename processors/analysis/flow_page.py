@@ -14,11 +14,12 @@ from processors.analysis.publishing import Folder
 from processors.analysis.report import head, html_table, image, with_error
 from processors.common.statistics import Bootstrap, error_of, means_rms_90, resolution_of_one_jet, weighted_means
 
-_INTRODUCTION = """The truth is the generator's final particles, without neutrinos, overlaid background and those within
-0.1 rad of the beam. Energy and mass are those of all of an event's particles. Mean90 and RMS90 are of the smallest interval
-with 90 % of the events' weight, and the jet energy resolution is √2 RMS90 / Mean90, as for two jets. The angle is that of the
-jets' axis. Errors are statistical, from a bootstrap in which all PFOs share their events, so a difference is known better
-than its two terms."""
+_INTRODUCTION = """\
+The truth is the generator's final particles, without neutrinos, overlaid background and those within 0.1 rad of the
+beam. Energy and mass are those of all of an event's particles. Mean90 and RMS90 are of the smallest interval with
+90 % of the events' weight, and the jet energy resolution is √2 RMS90 / Mean90, as for two jets. The angle is that
+of the jets' axis. Errors are statistical, from a bootstrap in which all PFOs share their events, so a difference is
+known better than its two terms."""
 _TAIL = 0.1
 _MIN_MASS = 20.0  # GeV; a lighter event's mass has no meaningful ratio
 _MAX_POINTS = 8

@@ -161,7 +161,8 @@ class FlowReport(Accumulator):
             misses = np.abs(own[used, 3] / sums[used, 3] - 1)
             for row in np.argsort(-misses, kind="stable")[: self.worst * (place == 0)]:
                 event = used[row]
-                title = f"{Path(batch.origin.name).name}, entry {batch.entries[event]}: {own[event, 3]:.1f} GeV for {sums[event, 3]:.1f}"
+                title = f"{Path(batch.origin.name).name}, entry {batch.entries[event]}: "
+                title += f"{own[event, 3]:.1f} GeV for {sums[event, 3]:.1f}"
                 rays = true.vectors[true.offsets[event] : true.offsets[event + 1]]
                 worst.append(
                     [float(misses[row]), title, pfo_scene(events.take(used[row : row + 1]), name, rays, title)]

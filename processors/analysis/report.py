@@ -28,10 +28,11 @@ img {max-width: 100%} table {border-collapse: collapse; margin: 1em 0} caption {
 td, th {padding: 0.2em 0.7em; text-align: right; border-bottom: 1px solid #ddd} th:first-child {text-align: left}
 pre {white-space: pre-wrap} figure {display: inline-block; margin: 0.5em}
 </style></head><body><h1>TITLE</h1>"""
-_INTRODUCTION = """Energies are sums over an event's PFOs. The Gaussian is fitted to the whole distribution, then again within ±1.5σ.
-Mean90 and RMS90 are of the smallest interval with 90 % of the events. The slope is d ln(Mean90) / d ln(true energy).
-S and C are from the fit of S/√E ⊕ C, with E in GeV. Errors are statistical, from a bootstrap in which all methods
-share their events, so a difference is known better than its two terms. Points are drawn slightly apart."""
+_INTRODUCTION = """\
+Energies are sums over an event's PFOs. The Gaussian is fitted to the whole distribution, then again within ±1.5σ.
+Mean90 and RMS90 are of the smallest interval with 90 % of the events. The slope is d ln(Mean90) / d ln(true
+energy). S and C are from the fit of S/√E ⊕ C, with E in GeV. Errors are statistical, from a bootstrap in which all
+methods share their events, so a difference is known better than its two terms. Points are drawn slightly apart."""
 
 
 def head(title: str, introduction: str) -> str:

@@ -75,7 +75,8 @@ class EnergyEstimator(CalibratedProcessor, ModelProcessor):
     )
     method: str | None = Parameter(
         None,
-        f"A semi-digital HCAL's hadrons get this method: {', '.join(METHODS)} or a function of `formula`; null is the calibration's own.",
+        f"A semi-digital HCAL's hadrons get this method: {', '.join(METHODS)} or a function of `formula`; "
+        "null is the calibration's own.",
     )
 
     def inputs(self) -> list[Port]:

@@ -81,7 +81,7 @@ class FlowPerformance(TruthProcessor, Accumulator):
         }
 
     def _jet_angles(self, batch: Batch) -> np.ndarray:
-        """Between the true and the reconstructed momentum, in each hemisphere of the true thrust axis, and its weight."""
+        """Between true and reconstructed momentum in each hemisphere of the true thrust axis, with its weight."""
         particles, pfos = batch.collection(self.particles), batch.collection(self.pfos)
         visible = is_visible(particles)
         axes = thrust_of(np.column_stack(particles.xyz("momentum"))[visible], particles.events[visible], len(batch))[1]

@@ -1,5 +1,6 @@
 """The examples, and the code in the docs, run as written."""
 
+import csv
 import re
 import shlex
 import shutil
@@ -54,6 +55,20 @@ def follow(makaira, checkout):
 @pytest.mark.parametrize("page", PAGES)
 def test_the_code_in_the_docs(follow, page):
     follow(page)
+
+
+def test_the_manual_on_analysis_gives_the_higgs_peak(follow, shared):
+    pytest.importorskip("fastjet")
+    Path("nnh.edm4hep.root").symlink_to(shared / "data/tracked/nnh.edm4hep.root")
+    Path("pandora.csv").symlink_to(shared / "data/tracked/nnh.pandora.csv")
+    follow("manual/analyse")
+    assert Path("higgs/mass.pdf").read_bytes().startswith(b"%PDF")
+    rows = [
+        row
+        for row in csv.DictReader(Path("higgs/mass.csv").read_text("utf-8").splitlines())
+        if row["pfos"] == "Makaira"
+    ]
+    assert 120 <= float(max(rows, key=lambda row: float(row["events"]))["from"]) <= 126
 
 
 def test_the_manual_on_calibrations_and_productions(follow, makaira, shared):
