@@ -157,6 +157,7 @@ def steering_schema(types: Types) -> dict[str, Any]:
         "log_level": level,
         "histograms": noted("The ROOT file for histograms.", {"type": ["string", "null"]}),
         "encodings": noted("Cell encodings by collection.", {"type": "object", "additionalProperties": text}),
+        "table": noted("How a plain table is cut into events.", {"type": "object"}),
     }
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",

@@ -82,7 +82,7 @@ def _check_inputs(plan: Plan, problems: Problems) -> None:
     for path in plan.inputs:
         with problems.noting():
             check_exists(path)
-            with closing(open_input(path, plan.encodings)) as file:
+            with closing(open_input(path, plan.encodings, plan.table)) as file:
                 check_file(plan, file, problems)
                 if repeat := tally.repeat(*holdings(as_read(file))):
                     raise repeat_error(repeat)

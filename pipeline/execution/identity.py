@@ -15,8 +15,7 @@ from pipeline.base.shard import Shard
 from pipeline.execution.provenance import digest, some
 from pipeline.io.base import InputFile
 from pipeline.io.event_writer import CONFIGURATION, STEERING_KEY
-from pipeline.io.formats import format_of, open_bytes
-from pipeline.io.lcio.reader import fingerprint
+from pipeline.io.formats import fingerprint, format_of, open_bytes
 from pipeline.io.locations import Location, stamp
 
 
@@ -28,7 +27,7 @@ def identity(uuid: str, location: Location) -> str:
 def peek(location: Location) -> str | None:
     """A file's identity from its header alone. None if that cannot be read; opening the file will tell why."""
     with suppress(Exception), closing(open_bytes(location)) as content:
-        if format_of(content) == "lcio":
+        if format_of(content, location.name) != "root":
             return fingerprint(content)
         return identity(str(uproot.ReadOnlyFile(content, use_threads=False).uuid), location)
     return None

@@ -105,7 +105,7 @@ class FileSource:
     def _open(self, path: Location) -> InputFile:
         if self._file is None or self._file.path != path:
             self.close()
-            self._file = open_input(path, self._plan.encodings)
+            self._file = open_input(path, self._plan.encodings, self._plan.table)
         return self._file
 
     def _names_in_use(self, origin: Origin) -> set[str]:

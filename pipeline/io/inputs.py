@@ -2,17 +2,35 @@
 
 from collections.abc import Mapping
 
+import uproot
+
+from pipeline.base.errors import InputError
 from pipeline.io.base import InputFile
-from pipeline.io.formats import format_of, open_bytes, reading
+from pipeline.io.flat.layout import TableLayout
+from pipeline.io.flat.reader import TableFile
+from pipeline.io.formats import Bytes, format_of, open_bytes, reading
 from pipeline.io.lcio.reader import LcioFile
 from pipeline.io.locations import Location
 from pipeline.io.reader import EventFile
 
-_READERS: dict[str, type[InputFile]] = {"podio": EventFile, "lcio": LcioFile}
+
+def _is_podio(file: Bytes) -> bool:
+    return "podio_metadata" in uproot.ReadOnlyFile(file, use_threads=False).root_directory
 
 
-def open_input(location: Location, encodings: Mapping[str, str] | None = None) -> InputFile:
-    """The reader for the input's format. `encodings` gives cell encodings by collection, in place of its own."""
+def open_input(
+    location: Location, encodings: Mapping[str, str] | None = None, table: TableLayout | None = None
+) -> InputFile:
+    """The reader for the input's format.
+
+    `encodings` gives cell encodings by collection, in place of its own. Only with `table` are plain tables read.
+    """
     with reading(location), open_bytes(location) as file:
-        reader = _READERS[format_of(file)]
-    return reader(location, encodings)
+        kind = format_of(file, location.name)
+        if kind in ("parquet", "csv") and not table:
+            raise InputError("it is a plain table, which only a steering with `table` reads, such as sdhcal-beam")
+        if kind == "lcio" or (kind == "root" and table and _is_podio(file)):
+            table = None
+    if table:
+        return TableFile(location, kind, table)
+    return (LcioFile if kind == "lcio" else EventFile)(location, encodings)

@@ -11,7 +11,7 @@ from pipeline.steering.constants import Constants, escape
 from pipeline.steering.options import Options
 from pipeline.steering.yaml_file import Items, Place, Section, as_section, load_yaml, parse_value
 
-SETTINGS = ("execute", "input", "seed", "skip", "max_events", "shard", "log_level", "histograms", "encodings")
+SETTINGS = ("execute", "input", "seed", "skip", "max_events", "shard", "log_level", "histograms", "encodings", "table")
 KEYS = ("include", "plugins", "constants", "processors", "groups", *SETTINGS)
 MAX_INCLUDES = 200
 OUTPUT_CONSTANT = "output"

@@ -6,6 +6,7 @@ from typing import Any
 
 from pipeline.base.files import shipped_folder
 from pipeline.base.shard import Shard
+from pipeline.io.flat.layout import TableLayout
 from pipeline.io.locations import Location
 from pipeline.model.declarations import Role, declarations
 from pipeline.model.processor import Processor
@@ -29,6 +30,7 @@ class Plan:
     log_levels: dict[str, str] = field(default_factory=dict)  # by processor
     histograms: Path | None = HISTOGRAM_FILE
     encodings: dict[str, str] = field(default_factory=dict)
+    table: TableLayout | None = None
     plugins: list[str] = field(default_factory=list)  # absolute paths and module names
     type_names: dict[str, str] = field(default_factory=dict)  # by processor
     steering_files: list[Path] = field(default_factory=list)
@@ -58,6 +60,7 @@ class Plan:
             "log_level": self.log_level,
             "histograms": self.histograms,
             "encodings": self.encodings,
+            **({"table": self.table.model_dump()} if self.table else {}),
             "execute": [processor.name for processor in self.processors],
             "processors": {processor.name: self._block(processor) for processor in self.processors},
         }

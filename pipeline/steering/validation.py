@@ -11,6 +11,7 @@ from pipeline.base.errors import InputError, SteeringError, suggestion
 from pipeline.base.logs import level_name
 from pipeline.base.shard import Shard
 from pipeline.events.cellid import parse_encoding
+from pipeline.io.flat.layout import TableLayout
 from pipeline.io.locations import Location, as_url
 from pipeline.model.registry import Registry
 from pipeline.steering.includes import as_list
@@ -25,6 +26,7 @@ _TYPES: dict[str, Any] = {
     "shard": Annotated[Any, pydantic.AfterValidator(Shard.parse)],
     "histograms": Path | None,
     "encodings": dict[str, str],
+    "table": TableLayout,
 }
 _LIST_SUFFIXES = (".txt", ".list")
 

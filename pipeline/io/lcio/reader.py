@@ -16,7 +16,7 @@ from pipeline.events.batch import HEADER, Batch
 from pipeline.events.collection import ENCODING, Collection
 from pipeline.events.store import Origin, Parameters, Store
 from pipeline.io.base import InputFile
-from pipeline.io.formats import Bytes, open_bytes
+from pipeline.io.formats import Bytes, fingerprint, open_bytes
 from pipeline.io.lcio.catalogue import catalogue_of, metadata_of
 from pipeline.io.lcio.conversion import Converter
 from pipeline.io.lcio.events import Stored, StoredEvents, read_head
@@ -27,16 +27,6 @@ from pipeline.io.locations import Location
 _SUBSET_SUFFIX = "_References"  # of a type's name in an event's header
 _INDEX_RECORDS = (b"LCIORandomAccess", b"LCIOIndex")
 _WEIGHT = "_weight"
-_SAMPLED_BYTES = 65536
-
-
-def fingerprint(file: Bytes) -> str:
-    """LCIO gives a file no UUID. Its ends stand in: they hold its events' numbers, times and places."""
-    length, digest = file.seek(0, io.SEEK_END), hashlib.sha256()
-    for start in (0, max(length - _SAMPLED_BYTES, 0)):
-        file.seek(start)
-        digest.update(file.read(_SAMPLED_BYTES) + length.to_bytes(8))
-    return str(UUID(bytes=digest.digest()[:16]))
 
 
 class _Header(NamedTuple):
