@@ -12,5 +12,6 @@ processors:
     type: Calibrator
     hadrons: [211]
     correction: none
+    keep_means: true
     max_cos_theta: 1
     max_outer_fraction: 1   # the selection of early showers takes its place

@@ -2,10 +2,10 @@
 
 import hashlib
 import io
-from uuid import UUID
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal
+from uuid import UUID
 
 from pipeline.base.errors import InputError, MakairaError
 from pipeline.io.locations import Location, Url

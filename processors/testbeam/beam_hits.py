@@ -46,7 +46,9 @@ class BeamHits(DetectorProcessor):
         None, "The first pad of the first layer has this x, y and z; null is the description's.", unit="mm"
     )
     codes: Codes | None = Parameter(
-        None, "These codes mean the first, second and third threshold; null is 1, 2, 3 or `usual_codes`.", constant="codes"
+        None,
+        "These codes mean the first, second and third threshold; null is 1, 2, 3 or `usual_codes`.",
+        constant="codes",
     )
     usual_codes: dict[str, Codes] = Parameter({}, "Unless `codes` is given, a column of one of these names has these.")
     tick: float = Parameter(1.0, "The times are in this unit.", unit="ns", gt=0)
@@ -64,7 +66,10 @@ class BeamHits(DetectorProcessor):
             self._names = {"recorded": recorded}
             return
         found = {key: pick(getattr(self, key), existing) for key in (*"ijkxyz", "threshold", "time")}
-        keys = [*("ijk" if any(map(found.get, "ij")) or not found["x"] else "xyz"), *["threshold"] * bool(self.threshold)]
+        keys = [
+            *("ijk" if any(map(found.get, "ij")) or not found["x"] else "xyz"),
+            *["threshold"] * bool(self.threshold),
+        ]
         if existing and (missing := [key for key in keys if not found[key]]):
             raise SteeringError(
                 f"the input has neither the hits {' or '.join(self.recorded)} nor a column for `{missing[0]}`; give "
@@ -138,7 +143,9 @@ class BeamHits(DetectorProcessor):
         pads, idle = rows[starts[:-1]], np.flatnonzero(~in_time)
         delays = self.tick * (np.minimum.reduceat(times[rows], starts[:-1]) - earliest[events[pads]])
         return {
-            self._part.hits: self._hits(pad_offsets, cells[pads], np.maximum.reduceat(levels[rows], starts[:-1]), delays),
+            self._part.hits: self._hits(
+                pad_offsets, cells[pads], np.maximum.reduceat(levels[rows], starts[:-1]), delays
+            ),
             self.idle: self._hits(filtered(offsets, idle), cells[idle], levels[idle], np.zeros(len(idle))),
         }
 

@@ -1,16 +1,21 @@
 """The digitiser of a stack with one threshold."""
 
+from typing import Annotated
+
 import numpy as np
+from pydantic import Field
 
 from pipeline import Batch, Collection, Parameter, SteeringError
 from pipeline.events.collection import ENCODING
 from pipeline.events.offsets import owners
+from pipeline.events.random import absorb
 from processors.detector.pads import LAYER, PadGrid
 from processors.digitization import simulated
 from processors.digitization.avalanches import TIME, Response, U, V
 from processors.digitization.steps import avalanches_in, check_steps, read_cells
 from processors.digitization.window import SLOT, SLOTS, Losses, check_window
 
+Multiplicity = Annotated[float, Field(ge=1, le=4)]
 # Crossings are found as the Digitizer finds them. No charge is measured, so any distribution of it will do.
 _CROSSINGS = Response(
     link_steps=True,
@@ -36,9 +41,13 @@ class DigitalReadout(simulated.CalorimeterDigitizer):
 
     detector = "RPWELL_DHCAL"  # type: ignore[assignment]
     pad_size: float = Parameter(10.0, "A pad's side has this length.", unit="mm", ge=5, le=200, constant="pad_size")
-    efficiency: float = Parameter(0.98, "This share of the layers sees a muon.", ge=0.3, le=1, constant="efficiency")
-    multiplicity: float = Parameter(
-        1.1, "A muon that a layer sees fires this many touching pads on average.", ge=1, le=4, constant="multiplicity"
+    efficiency: Annotated[float, Field(ge=0.3, le=1)] | list[Annotated[float, Field(ge=0, le=1)]] = Parameter(
+        0.98, "This share of the layers sees a muon; a list has it for each layer.", constant="efficiency"
+    )
+    multiplicity: Multiplicity | list[Multiplicity] = Parameter(
+        1.1,
+        "A muon that a layer sees fires this many touching pads on average; a list has it for each layer.",
+        constant="multiplicity",
     )
     delta_ray_pads: float = Parameter(
         0.09, "Delta rays add this share of pads at a size of 1 cm; it goes as 1/√size.", ge=0
@@ -53,16 +62,30 @@ class DigitalReadout(simulated.CalorimeterDigitizer):
         self.require_levels(True)
         self._hcal = self.geometry.calorimeter("hcal")
         self._grid, self._part = PadGrid(self.geometry, self.pad_size), self.parts[0]
-        self._response = _CROSSINGS._replace(efficiency=1 - (1 - self.efficiency) / (1 - self.delta_ray_cover))
+        efficiency, multiplicity = self._by_layer("efficiency"), self._by_layer("multiplicity")
+        chances = (1 - (1 - efficiency) / (1 - self.delta_ray_cover)).clip(0)
+        self._response = _CROSSINGS._replace(efficiency=float(chances.max()))
+        self._kept = chances / max(chances.max(), 1e-9)  # of the crossings that the best layer would see
         least = 1 + self.delta_ray_pads * np.sqrt(10 / self.pad_size)
-        if self.multiplicity < round(least, 2):
+        if multiplicity.mean().round(6) < round(least, 2):
             raise SteeringError(f"multiplicity must be at least {least:.2f}, which delta rays alone give these pads")
         # A square of side s covers (1 + s / pad_size)² pads on average.
-        self._half_side = self.pad_size * (np.sqrt(max(self.multiplicity / least, 1)) - 1) / 2
+        self._half_sides = self.pad_size * (np.sqrt((multiplicity / least).clip(1)) - 1) / 2
+
+    def _by_layer(self, key: str) -> np.ndarray:
+        if isinstance(values := getattr(self, key), list) and len(values) != self._grid.layers:
+            raise SteeringError(f"{key} has {len(values)} values for {self._grid.layers} layers")
+        return np.full(self._grid.layers, values, float)
+
+    def _survive(self, points: np.ndarray, keys: np.ndarray) -> np.ndarray:
+        """Which crossings a layer sees that is worse than the best. `keys` has that of each one's event."""
+        for axis in points.T:
+            absorb(keys, np.arange(len(keys) + 1), np.ascontiguousarray(axis).view(np.uint64))
+        return keys / 2.0**64 <= self._kept[self._grid.cells_at(points)[:, LAYER] - 1]
 
     def _fire(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The cells under each point's square, and the point of each."""
-        reach = self._half_side * np.array([1, 1, 0])
+        reach = self._half_sides[self._grid.cells_at(points)[:, LAYER] - 1, None] * np.array([1, 1, 0])
         low, high = self._grid.cells_at(points - reach), self._grid.cells_at(points + reach)
         corners = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [1, 1, 0]])
         wide, tall = (high > low).T[:2]
@@ -89,6 +112,9 @@ class DigitalReadout(simulated.CalorimeterDigitizer):
         sources, times = owners(per_hit)[seen], avalanches[seen, TIME]
         points = cells.position[sources].astype(float)
         points[:, :2] += avalanches[:, U : V + 1][seen]
+        if self._kept.min() < 1:
+            kept = self._survive(points, keys[hits.events[sources]])
+            sources, times, points = sources[kept], times[kept], points[kept]
         fired, point = self._fire(points)
         order, starts, offsets = grid.gather(fired, hits.events[sources[point]], len(batch))
         times, pad = times[point[order]], owners(starts)

@@ -24,6 +24,7 @@ class Variables(NamedTuple):
     layers_hit: np.ndarray
     first_layer: np.ndarray
     start_layer: np.ndarray  # 0 if no shower starts
+    busy_layers: np.ndarray  # with a shower's number of pads
     depth: np.ndarray  # the hits' mean layer
     length: np.ndarray  # the RMS of their layers
     radius: np.ndarray  # the RMS of their distance from the axis, in mm
@@ -126,6 +127,7 @@ def variables_of(showers: Showers, grid: PadGrid, tracks: Tracks) -> Variables:
         layers_hit=is_hit.sum(axis=1),
         first_layer=_first_true(is_hit),
         start_layer=_first_true(goes_on),
+        busy_layers=is_busy.sum(axis=1),
         depth=depth,
         length=np.sqrt(mean((layer - depth[owner]) ** 2)),
         radius=np.sqrt(mean(squares)),

@@ -6,7 +6,7 @@ import numpy as np
 
 from pipeline.base.kernels import kernel
 from pipeline.events.offsets import owners
-from pipeline.io.flat.layout import Stream
+from pipeline.io.flat.layout import TableLayout
 
 
 class Bursts(NamedTuple):
@@ -61,9 +61,11 @@ def _cut(times: np.ndarray, cycles: np.ndarray, window: float, min_rows: int, bu
     return events
 
 
-def find_bursts(times: np.ndarray, cycles: np.ndarray, stream: Stream) -> Bursts:
+def find_bursts(times: np.ndarray, cycles: np.ndarray, layout: TableLayout) -> Bursts:
     """`cycles` cuts the times into readout cycles, in each of which the clock may start anew."""
     order, room = np.lexsort((times, owners(cycles))), len(times) + len(cycles)
     bursts = Bursts(order, np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room))
-    events = _cut(times[order].astype(float), cycles, stream.window, stream.min_rows, bursts)
-    return Bursts(order, bursts.offsets[: events + 1].copy(), bursts.cycles[:events].copy(), bursts.peaks[:events].copy())
+    events = _cut(times[order].astype(float), cycles, layout.window, layout.min_rows, bursts)
+    return Bursts(
+        order, bursts.offsets[: events + 1].copy(), bursts.cycles[:events].copy(), bursts.peaks[:events].copy()
+    )

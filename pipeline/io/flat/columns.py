@@ -82,4 +82,6 @@ def _of_csv(file: Bytes) -> Table:
 
 def read_table(file: Bytes, kind: Format, tree: str | None) -> Table:
     file.seek(0)
-    return _of_root(RootFile(file), tree) if kind == "root" else _of_parquet(file) if kind == "parquet" else _of_csv(file)
+    return (
+        _of_root(RootFile(file), tree) if kind == "root" else _of_parquet(file) if kind == "parquet" else _of_csv(file)
+    )

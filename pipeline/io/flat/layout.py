@@ -9,19 +9,14 @@ import pydantic
 Names = Annotated[list[str], pydantic.BeforeValidator(lambda value: [value] if isinstance(value, str) else value or [])]
 
 
-class Stream(pydantic.BaseModel, extra="forbid", frozen=True):
-    """Events are found as bursts of rows. Times are in the column's own unit."""
-
-    time: Names = pydantic.Field(min_length=1)
-    window: pydantic.PositiveFloat = 2.0  # an event reaches this far to both sides of its peak
-    min_rows: int = pydantic.Field(7, ge=1)  # that a peak has within less than half the window
-
-
 class TableLayout(pydantic.BaseModel, extra="forbid", frozen=True):
     tree: str | None = None  # of a ROOT file that has several
     event: Names = []
     run: Names = []
-    stream: Stream | None = None
+    stream: bool = False  # events are found as bursts of rows in time
+    time: Names = []
+    window: pydantic.PositiveFloat = 2.0  # an event reaches this far to both sides of its peak, in the times' unit
+    min_rows: int = pydantic.Field(7, ge=1)  # that a peak has within less than half the window
 
 
 def pick(wanted: Sequence[str], names: Iterable[str]) -> str | None:

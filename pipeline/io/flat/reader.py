@@ -14,7 +14,7 @@ from pipeline.events.store import Origin, Store
 from pipeline.io.base import InputFile
 from pipeline.io.flat.bursts import Bursts, find_bursts
 from pipeline.io.flat.columns import read_table
-from pipeline.io.flat.layout import Stream, TableLayout, pick
+from pipeline.io.flat.layout import TableLayout, pick
 from pipeline.io.formats import Format, fingerprint, open_bytes
 from pipeline.io.locations import Location
 
@@ -35,7 +35,7 @@ class TableFile(InputFile):
             self.uuid = self._table.uuid or fingerprint(self._file)
             self._cut_rows(layout)
             if layout.stream:
-                self._build_events(layout.stream)
+                self._build_events(layout)
             self.entries = len(self._numbers)
             types = {name: data_type("double") for name in (*self._table.columns, *self._columns)}
             self.origin = Origin(str(path), {**types, HEADER: data_type(HEADER)})
@@ -63,7 +63,9 @@ class TableFile(InputFile):
         zeros = np.zeros(table.rows, np.int64)
         runs = self._labels(pick(layout.run, table.columns), zeros)
         numbers = self._labels(event, np.arange(table.rows) if table.has_lists else zeros)
-        starts = np.flatnonzero(table.has_lists | (np.diff(runs, prepend=-1) != 0) | (np.diff(numbers, prepend=-1) != 0))
+        starts = np.flatnonzero(
+            table.has_lists | (np.diff(runs, prepend=-1) != 0) | (np.diff(numbers, prepend=-1) != 0)
+        )
         self._rows, self._runs, self._numbers = np.append(starts, table.rows), runs[starts], numbers[starts]
         firsts = np.unique(np.column_stack([self._runs, self._numbers]), axis=0, return_index=True)[1]
         if not table.has_lists and len(again := np.setdiff1d(np.arange(len(starts)), firsts)):
@@ -72,12 +74,12 @@ class TableFile(InputFile):
                 "events. Sort the rows by event if it is the same one, or else name the runs' column under `table`"
             )
 
-    def _build_events(self, stream: Stream) -> None:
-        times, self._cycles = self._column(name := self._needed(stream.time, "the time"))
+    def _build_events(self, layout: TableLayout) -> None:
+        times, self._cycles = self._column(name := self._needed(layout.time, "the time"))
         if not np.isfinite(times).all():
             raise InputError(f"the column {name} has a time that is not finite")
-        self._bursts: Bursts | None = (bursts := find_bursts(times, self._cycles, stream))
-        in_time = np.abs(times[bursts.order] - bursts.peaks[owners(bursts.offsets)]) <= stream.window
+        self._bursts: Bursts | None = (bursts := find_bursts(times, self._cycles, layout))
+        in_time = np.abs(times[bursts.order] - bursts.peaks[owners(bursts.offsets)]) <= layout.window
         self._columns = {IN_TIME: (in_time, bursts.offsets)}
         self._runs, self._numbers = self._runs[bursts.cycles], np.arange(len(bursts.cycles))
 

@@ -1,13 +1,11 @@
 """Batches of events from an LCIO file."""
 
-import hashlib
 import io
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from functools import cache
 from itertools import pairwise
 from typing import Any, NamedTuple
-from uuid import UUID
 
 import numpy as np
 

@@ -22,7 +22,7 @@ from processors.tuning.calibration.showers import Probe, Showers, measure_shower
 MIN_PHOTON_ENERGY = 0.1  # GeV; softer ones often leave no hit, and those that do are no fair sample
 _ONLY_FOR_LEVELS = (
     *("correction", "max_ecal_fraction", "max_outer_fraction", "outer_shell", "split_at", "split_low_max"),
-    *("formula", "degree", "test_fraction", "gap_width", "leakage_depth"),
+    *("formula", "keep_means", "degree", "test_fraction", "gap_width", "leakage_depth"),
 )
 
 
@@ -65,6 +65,9 @@ class Calibrator(TruthProcessor, Accumulator):
     split_low_max: float = Parameter(600.0, "The split's low set is fitted up to this many hits.", gt=0)
     degree: int = Parameter(2, "The polynomial has this degree.", ge=1, le=12)
     test_fraction: float = Parameter(0.2, "The polynomial is only tested on this share of the showers.", ge=0, lt=1)
+    keep_means: bool = Parameter(
+        False, "The quadratic formula puts the mean at each energy before the width, which the paper's χ² does not."
+    )
     gap_width: float = Parameter(60.0, "Hits this near to a dead plane make up for it.", unit="mm", gt=0)
     leakage_depth: float = Parameter(150.0, "Hits this near to the back make up for leakage.", unit="mm", gt=0)
     ecal_density: Neighbourhood = Parameter(
@@ -133,7 +136,7 @@ class Calibrator(TruthProcessor, Accumulator):
             has_regions={part.layout == "barrel" for part in parts} == {True, False},
             correction=self.correction,
             probe=self._probe,
-            recipe=Recipe(self.split_at, self.split_low_max, self.degree, self.test_fraction),
+            recipe=Recipe(self.split_at, self.split_low_max, self.degree, self.test_fraction, self.keep_means),
             base=self._base,
             base_name=self.base.stem,
             formula=self.formula,

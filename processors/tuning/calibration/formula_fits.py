@@ -13,6 +13,8 @@ from processors.tuning.calibration.solver import Fit, linear_fit, require, robus
 GAMMA_1, MIN_GAMMA_1 = 6, 1e-10  # its place among the quadratic's coefficients, and its bound in GeV
 # Of the mean energy per hit. N1 and N2 rise together, so with some thresholds a free weight comes out negative.
 MIN_SHARE = 0.1
+_MEAN_WEIGHT = 30.0  # of the mean in a bin of energy, against the scatter within it
+_MEAN_BINS = 10
 MIN_SPAN = 1.5  # the least ratio of highest to lowest energy that shows a response
 
 
@@ -21,6 +23,7 @@ class Recipe(NamedTuple):
     split_low_max: float = 600
     degree: int = 2
     test_fraction: float = 0.2
+    keeps_means: bool = False
 
 
 def summary(fit: Fit, errors: Any = None) -> dict[str, Any]:
@@ -34,12 +37,24 @@ def has_span(energy: np.ndarray) -> bool:
     return bool(high >= MIN_SPAN * low)
 
 
-def fit_quadratic(what: str, counts: np.ndarray, energy: np.ndarray) -> Fit:
+def _with_means(terms: np.ndarray, energy: np.ndarray) -> np.ndarray:
+    """Terms with their scatter at each energy shrunk. Scatter pulls a regression's ends in, which bends the response."""
+    bins = np.digitize(energy, np.geomspace(energy.min(), energy.max(), _MEAN_BINS + 1)[1:-1])
+    per_gev, counts = terms / energy[:, None], np.bincount(bins).clip(1)
+    means = np.column_stack([np.bincount(bins, column) / counts for column in per_gev.T])[bins]
+    return energy[:, None] * (means + (per_gev - means) / np.sqrt(_MEAN_WEIGHT))
+
+
+def fit_quadratic(what: str, counts: np.ndarray, energy: np.ndarray, keeps_means: bool = False) -> Fit:
     """The paper refits with a bound if γ1 comes out negative, which gives the same as always having it."""
     powers = counts.sum(axis=1)[:, None] ** np.arange(3)
     terms, lower = (counts[:, :, None] * powers[:, None]).reshape(-1, 9), np.full(9, -np.inf)
     lower[GAMMA_1] = MIN_GAMMA_1
-    return linear_fit(what, terms, energy, np.sqrt(energy), lower)
+    plain = linear_fit(what, terms, energy, np.sqrt(energy), lower)
+    if not keeps_means:
+        return plain
+    values = linear_fit(what, _with_means(terms, energy), energy, np.sqrt(energy), lower).values
+    return Fit(values, plain.errors, (terms @ values - energy) / np.sqrt(energy))
 
 
 def fit_polynomial(counts: np.ndarray, energy: np.ndarray, recipe: Recipe) -> tuple[dict[str, float], dict[str, Any]]:
@@ -74,7 +89,7 @@ def fit_formulas(counts: np.ndarray, energy: np.ndarray, recipe: Recipe) -> tupl
             "show a response; give a sample with a range of energies"
         )
     linear = linear_fit("linear", counts, energy, np.sqrt(energy), MIN_SHARE * energy.sum() / counts.sum())
-    quadratic, total = fit_quadratic("quadratic", counts, energy), counts.sum(axis=1)
+    quadratic, total = fit_quadratic("quadratic", counts, energy, recipe.keeps_means), counts.sum(axis=1)
     low, high = (
         fit_quadratic(f"split ({name} hits)", counts[rows], energy[rows])
         for name, rows in {
