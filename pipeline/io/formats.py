@@ -22,6 +22,7 @@ def open_bytes(location: Location) -> Bytes:
 def format_of(file: Bytes) -> Format:
     """By the first bytes of a file that has just been opened."""
     head = file.read(8)
+    file.seek(0)
     if head[4:] == _SIO_RECORD_MARK:
         return "lcio"
     if not head.startswith(b"root"):

@@ -15,7 +15,7 @@ from pipeline.events.store import Origin, Parameters, Store
 from pipeline.io import metadata
 from pipeline.io.base import InputFile
 from pipeline.io.catalogue import Catalogue
-from pipeline.io.formats import open_bytes
+from pipeline.io.formats import Bytes, open_bytes
 from pipeline.io.locations import Location
 from pipeline.io.placement import Placement, declares, item_type
 from pipeline.io.retired import retired_parameters
@@ -29,14 +29,13 @@ _PARAMETER_FIELD = re.compile(rf"GP\w+(Keys|Values)|{metadata.OLD_PARAMETERS}")
 
 
 class EventFile(InputFile):
-    def __init__(self, path: Location, encodings: Mapping[str, str] | None = None) -> None:
+    def __init__(self, path: Location, content: Bytes, encodings: Mapping[str, str] | None = None) -> None:
         super().__init__(path, encodings)
         self.placements: dict[str, Placement] = {}
         self.names: dict[int, str] = {}  # by the file's collection IDs
         self._targets: dict[DataType, frozenset[str]] = {}
         self._has_parameters: bool | None = None
         with self._reading(), ExitStack() as on_failure:
-            content = open_bytes(path)
             on_failure.callback(content.close)
             self._root = RootFile(content)
             self.uuid, self._tables = self._root.uuid, self._root.tables
@@ -116,7 +115,7 @@ class EventFile(InputFile):
     def _open_storage(self) -> Iterator[Storage]:
         """A lazy array that a processor has kept may be read after the job has moved on to another file."""
         if self._closing is None:
-            with closing(EventFile(self.path, self._encodings)) as again, again._reading():
+            with closing(EventFile(self.path, open_bytes(self.path), self._encodings)) as again, again._reading():
                 yield again.storage
         else:
             with self._reading():

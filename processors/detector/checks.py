@@ -16,11 +16,13 @@ _ENOUGH = 10  # hits or pairs of hits that must agree
 _ROUGH = 0.05
 _ROUNDING = 1.0  # mm
 CELL_AXES = ("x", "y"), ("cellX", "cellY"), ("x", "z")  # DD4hep's names for the fields of a square grid
+_FINE = 0.01
+type Tolerance = tuple[float, float]  # the shares by which cells may be smaller and larger
 _FACED = CALORIMETERS[:2]  # reconstruction uses the faces of the ECAL and the HCAL
 
 
 def check_hits(
-    detector: Detector, name: CalorimeterName, part: Part, hits: Collection, tolerance: float | None = None
+    detector: Detector, name: CalorimeterName, part: Part, hits: Collection, tolerance: Tolerance | None = None
 ) -> None:
     """Refuse simulated or digitised hits that do not lie where the description has this part or its cells.
 
@@ -32,7 +34,7 @@ def check_hits(
     layers = part.bit_field(hits, "layer").decode(hits["cellID"][rows])
     if not layers.any():  # as with hits that have no cell IDs
         return
-    tolerance = tolerance or (0.01 if calorimeter.level_energies or part.gap_hits else _ROUGH)
+    tolerance = tolerance or ((_FINE, _FINE) if calorimeter.level_energies or part.gap_hits else (_ROUGH, _ROUGH))
     problem = _cells(calorimeter, part, hits, tolerance)
     if name in _FACED and not problem:
         problem = _extent(calorimeter, part, _points(hits, rows), layers)
@@ -57,9 +59,8 @@ def check_digitized(detector: Detector, name: CalorimeterName, part: Part, hits:
     if is_analogue_hcal and len(hits) >= 5 * _ENOUGH and len(np.unique(hits["energy"][:_SAMPLE])) <= 3:
         raise contradiction(detector, name, f"it has no level_energies, but {hits.name} holds only three energies")
     # A readout may have pads of its own, and ILD's SimDigital places pads by a pitch 4 % below that of its cells.
-    tolerance = (
-        np.inf if "pad_size" in (record_of(hits, SETTINGS) or {}) else _ROUGH if calorimeter.level_energies else None
-    )
+    has_own_pads = "pad_size" in (record_of(hits, SETTINGS) or {})
+    tolerance = (np.inf, np.inf) if has_own_pads else (_ROUGH, _FINE) if calorimeter.level_energies else None
     check_hits(detector, name, part, hits, tolerance)
 
 
@@ -97,7 +98,7 @@ def _extent(calorimeter: Calorimeter, part: Part, points: np.ndarray, layers: np
     return None
 
 
-def _cells(calorimeter: Calorimeter, part: Part, hits: Collection, tolerance: float) -> str | None:
+def _cells(calorimeter: Calorimeter, part: Part, hits: Collection, tolerance: Tolerance) -> str | None:
     """From pairs of hits in one chamber or wafer. Overlaid events add false pairs, which agree on nothing."""
     fields = parse_encoding(part.encoding_of(hits))
     if not (axes := next(([fields[u], fields[v]] for u, v in CELL_AXES if u in fields and v in fields), None)):
@@ -108,7 +109,8 @@ def _cells(calorimeter: Calorimeter, part: Part, hits: Collection, tolerance: fl
     cells = np.hypot(*(np.diff(axis.decode(cell_ids[rows])) for axis in axes))
     pairs = np.flatnonzero((np.diff(chamber[rows]) == 0) & (cells > 0))
     sizes = np.linalg.norm(np.diff(_points(hits, rows))[:, pairs], axis=0) / cells[pairs]
-    if len(sizes) < _ENOUGH or (np.abs(sizes / calorimeter.cell_size - 1) <= tolerance).mean() > 0.1:
+    excess = sizes / calorimeter.cell_size - 1
+    if len(sizes) < _ENOUGH or ((excess >= -tolerance[0]) & (excess <= tolerance[1])).mean() > 0.1:
         return None
     size = np.median(sizes)
     if size > 0 and (np.abs(sizes / size - 1) < 0.001).sum() >= max(_ENOUGH, len(sizes) / 2):

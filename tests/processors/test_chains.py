@@ -39,6 +39,7 @@ def test_the_output_has_all_that_pfos_point_to_and_uses_nothing_twice(tmp_path):
     events = read(tmp_path / "pfos.root")
     hits = [name for name, kind in events.store.types.items() if kind.name == "CalorimeterHit"]
     assert {"HcalBarrelCollectionDigi", "HcalEndcapsCollectionDigi", "HcalEndcapRingCollectionDigi"} < set(hits)
+    hits = [name for name in hits if not (name.startswith("Hcal") and name.endswith("Digi"))]  # twins of those in GeV
     clustered, tracked = events.follow("Clusters", "hits", *hits), events.follow("PFOs", "tracks", "Tracks")
     assert len(set(clustered.tolist())) == len(clustered) == len(events.pool(*hits))
     assert len(set(tracked.tolist())) == len(tracked)

@@ -16,7 +16,7 @@ from pipeline.events.batch import HEADER, Batch
 from pipeline.events.collection import ENCODING, Collection
 from pipeline.events.store import Origin, Parameters, Store
 from pipeline.io.base import InputFile
-from pipeline.io.formats import Bytes, open_bytes
+from pipeline.io.formats import Bytes
 from pipeline.io.lcio.catalogue import catalogue_of, metadata_of
 from pipeline.io.lcio.conversion import Converter
 from pipeline.io.lcio.events import Stored, StoredEvents, read_head
@@ -62,13 +62,13 @@ def _run(cursor: Cursor) -> Parameters:
 class LcioFile(InputFile):
     """A collection that some events lack is empty in those."""
 
-    def __init__(self, path: Location, encodings: Mapping[str, str] | None = None) -> None:
+    def __init__(self, path: Location, file: Bytes, encodings: Mapping[str, str] | None = None) -> None:
         super().__init__(path, encodings)
         self._events: list[tuple[Record, Record]] = []  # each one's header, and its collections
         self._firsts: dict[str, tuple[str, int]] = {}  # each collection's type, and the first entry that has it
         self._listing, self._version = b"", (0, 0)
         with self._reading(), ExitStack() as on_failure:
-            self._file: Bytes | None = on_failure.enter_context(file := open_bytes(path))
+            self._file: Bytes | None = on_failure.enter_context(file)
             self.uuid, (runs, detector, notes) = fingerprint(file), self._scan(file)
             self.entries, self._stored = len(self._events), self._first_sights(file)
             self._catalogue = catalogue_of(self._stored) if self.entries else {}

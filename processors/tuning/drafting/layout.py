@@ -61,7 +61,7 @@ class Layout:
         order = np.argsort(chamber, kind="stable")
         groups = np.split(distinct[order], np.flatnonzero(np.diff(chamber[order])) + 1)
         found, tried = [], 0
-        for rows in sorted(groups, key=len, reverse=True)[:_CHAMBERS]:
+        for rows in sorted(filter(len, groups), key=len, reverse=True)[:_CHAMBERS]:
             cells = np.column_stack([*(axis.decode(self.cell_ids[rows]) for axis in axes), np.ones(len(rows))])
             steps, _, rank, _ = np.linalg.lstsq(cells, self.position[rows])
             tried += rank == 3

@@ -18,6 +18,8 @@ def edited(tmp_path):
             node[key] = value
             if value is None:
                 del node[key]
+            for part in node["parts"] if key == "level_energies" and value is None else ():
+                del part["hits_in_gev"]
         path = tmp_path / f"edited{len(list(tmp_path.iterdir()))}.yaml"
         path.write_text(yaml.safe_dump(content))
         return str(path)

@@ -26,7 +26,7 @@ def hadron(shower, hits):
 def test_the_papers_linear_formula_and_the_ecal_sum(shower):
     made = shower().barrel([(2400, 0, 0)] * 3, [1, 2, 3]).add(ECAL, (1900, 0, 0), 2.0)
     cluster = made.cluster(calibration="paper", method="linear")
-    assert cluster["subdetectorEnergies"] == pytest.approx([2 * 1.20499, 0.4742722, 0, 0, 0])
+    assert cluster["subdetectorEnergies"] == pytest.approx([2 * 1.20499, 0.4742722, 0, 0, 0, 0])
     assert cluster["energy"] == pytest.approx([2.8842522])
     assert shower(type=22).add(ECAL, (1900, 0, 0), 2.0).energy(calibration="paper") == pytest.approx(2)
 
@@ -36,7 +36,7 @@ def test_density_weights_worked_by_hand(shower, round_calibration):
     made = shower().barrel([(2400, 0, 0), (2430, 0, 0), (2600, 0, 0)], [1, 3, 1])
     made.add(ECAL, (1900, 0, 0), 0.5).add("MuonBarrelHits", (4600, 0, 0), 2.0).add("LHCAL", (0, 0, 1e-3), 0.25)
     parts = made.cluster(calibration=round_calibration)["subdetectorEnergies"]
-    assert parts == pytest.approx([2 * 0.5 + 0.01, 0.075 + 0.4 + 0.1, 3, 0, 0.25], rel=1e-5)
+    assert parts == pytest.approx([2 * 0.5 + 0.01, 0.075 + 0.4 + 0.1, 3, 0, 0.25, 0], rel=1e-5)
 
 
 def test_density_uses_the_corrected_counts_and_the_endcaps_factor(shower, round_calibration):
@@ -102,6 +102,8 @@ def test_an_hcal_alone_and_without_the_correction(shower):
 def test_an_analogue_hcal_needs_only_the_ecal_scales(shower, tmp_path):
     detector = yaml.safe_load(locate("ILD_l2_v02", shipped="detectors").read_text())
     del detector["calorimeters"]["hcal"]["level_energies"]
+    for part in detector["calorimeters"]["hcal"]["parts"]:
+        del part["hits_in_gev"]
     (tmp_path / "analogue.yaml").write_text(yaml.safe_dump(detector))
     (tmp_path / "scales.yaml").write_text("ecal: {electromagnetic: 1, hadronic: 2}")
     made = shower(detector=tmp_path / "analogue.yaml").barrel((2400, 0, 900), 1.5).add(ECAL, (1900, 0, 700), 1)

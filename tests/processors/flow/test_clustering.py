@@ -81,7 +81,7 @@ def test_a_track_takes_a_nearby_cluster_only_if_its_energy_allows(momentum, expe
     y = mips[-1][1]
     hits = column(y + 40, range(20), level=3) + column(y + 300, range(20), level=3)  # 7.3 GeV each
     showers = run(digitised([flight], **{ECAL: mips, HCAL: hits}), TrackSelector(), Clusterer()).collection("Showers")
-    in_hcal = showers["subdetectorEnergies"].reshape(-1, 5)[:, 1] / 0.363042
+    in_hcal = showers["subdetectorEnergies"].reshape(-1, 6)[:, 1] / 0.363042
     assert list(zip(clusters.shapes_of(showers)["chargedParticle"], in_hcal.round(), strict=True)) == expected
 
 

@@ -92,7 +92,7 @@ def test_a_file_without_weights_or_with_those_of_the_earlier_network_is_refused(
 def test_weights_are_refused_for_other_hits_than_they_were_trained_on():
     settings = {"MuonDigi.threshold": 0.01, "Energy.miscalibrated": True, "Angles.miscalibrated": True}
     with pytest.raises(
-        SteeringError, match=r"(?s)ild-reclusterer.safetensors: made for the muon digitiser's threshold.*ild-train"
+        SteeringError, match=r"(?s)ild-reclusterer.safetensors: made for the muon digitiser's threshold.*run tune"
     ):
         Pipeline("example", settings).run(collect="PFOs", max_events=1)
     assert len(Pipeline("example", settings | {"miscalibrated": True}).run(collect="PFOs", max_events=1)["PFOs"][0])
