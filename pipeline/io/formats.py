@@ -25,6 +25,7 @@ def open_bytes(location: Location) -> Bytes:
 def format_of(file: Bytes, name: str) -> Format:
     """By the first bytes of a file that has just been opened. Text has no mark, so there its name decides."""
     head = file.read(8)
+    file.seek(0)
     if head[4:] == _SIO_RECORD_MARK:
         return "lcio"
     if head and name.lower().endswith((".csv", ".tsv")):

@@ -1,6 +1,7 @@
 """The one way to open an input."""
 
 from collections.abc import Mapping
+from contextlib import ExitStack
 
 import uproot
 
@@ -25,12 +26,13 @@ def open_input(
 
     `encodings` gives cell encodings by collection, in place of its own. Only with `table` are plain tables read.
     """
-    with reading(location), open_bytes(location) as file:
-        kind = format_of(file, location.name)
+    with reading(location), ExitStack() as on_failure:
+        kind = format_of(file := on_failure.enter_context(open_bytes(location)), location.name)
         if kind in ("parquet", "csv") and not table:
             raise InputError("it is a plain table, which only a steering with `table` reads, such as sdhcal-beam")
         if kind == "lcio" or (kind == "root" and table and _is_podio(file)):
             table = None
+        on_failure.pop_all()
     if table:
-        return TableFile(location, kind, table)
-    return (LcioFile if kind == "lcio" else EventFile)(location, encodings)
+        return TableFile(location, file, kind, table)
+    return (LcioFile if kind == "lcio" else EventFile)(location, file, encodings)

@@ -97,5 +97,5 @@ def _crowding(nodes: Nodes, radius: float) -> np.ndarray:
 
 
 def find_segments(nodes: Nodes, rules: Following) -> np.ndarray:
-    """For each node, the first node of its segment, or NONE. A shower's core is left out, as it has no tracks to see."""
+    """For each node, the first node of its segment, or NONE. A shower's core is left out."""
     return _follow(nodes, (nodes.pads <= rules.max_pads) & (_crowding(nodes, 2 * rules.reach) <= 2), rules)

@@ -15,7 +15,7 @@ from pipeline.io.base import InputFile
 from pipeline.io.flat.bursts import Bursts, find_bursts
 from pipeline.io.flat.columns import read_table
 from pipeline.io.flat.layout import TableLayout, pick
-from pipeline.io.formats import Format, fingerprint, open_bytes
+from pipeline.io.formats import Bytes, Format, fingerprint
 from pipeline.io.locations import Location
 
 IN_TIME = "inTime"  # of a stream: 1 for the rows within the window of their event, and 0 for those between events
@@ -25,12 +25,12 @@ _ROW_BYTES = 64  # a guess at the columns in use
 class TableFile(InputFile):
     """A row is an event if the table has lists, and else an object. A column in use is held in memory as a whole."""
 
-    def __init__(self, path: Location, kind: Format, layout: TableLayout) -> None:
+    def __init__(self, path: Location, file: Bytes, kind: Format, layout: TableLayout) -> None:
         super().__init__(path)
         self._kind, self._bursts = kind, None
         self._columns: dict[str, tuple[np.ndarray, np.ndarray]] = {}  # values, and their offsets by event
         with self._reading(), ExitStack() as on_failure:
-            self._file = on_failure.enter_context(open_bytes(path))
+            self._file = on_failure.enter_context(file)
             self._table = read_table(self._file, kind, layout.tree)
             self.uuid = self._table.uuid or fingerprint(self._file)
             self._cut_rows(layout)

@@ -38,7 +38,7 @@ def has_span(energy: np.ndarray) -> bool:
 
 
 def _with_means(terms: np.ndarray, energy: np.ndarray) -> np.ndarray:
-    """Terms with their scatter at each energy shrunk. Scatter pulls a regression's ends in, which bends the response."""
+    """Terms with their scatter at each energy shrunk. Scatter pulls a regression's ends in."""
     bins = np.digitize(energy, np.geomspace(energy.min(), energy.max(), _MEAN_BINS + 1)[1:-1])
     per_gev, counts = terms / energy[:, None], np.bincount(bins).clip(1)
     means = np.column_stack([np.bincount(bins, column) / counts for column in per_gev.T])[bins]
