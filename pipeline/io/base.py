@@ -17,7 +17,7 @@ MAX_EVENT_BYTES = 1_000_000_000  # of the collections in use, uncompressed
 
 
 class InputFile(ABC):
-    """A reader closes the bytes that it is given. `encodings` gives cell encodings by collection, in place of the file's own."""
+    """A reader closes the bytes that it is given. `encodings` replaces the cell encodings of some collections."""
 
     origin: Origin
     uuid: str

@@ -123,7 +123,8 @@ class EnergyEstimator(CalibratedProcessor, ModelProcessor):
             if twin not in batch:
                 nominal = np.array([0, *(self.geometry.calorimeter("hcal").level_energies or ())], np.float32)
                 made[twin] = levels.replace({"energy": nominal[levels["energy"].astype(int)]})
-            elif not np.array_equal(batch.collection(twin)["cellID"], levels["cellID"]):
+            # By position, since ILD's own keep only half of each cell ID.
+            elif not np.array_equal(batch.collection(twin).xyz("position"), levels.xyz("position")):
                 raise InputError(f"{twin} must hold the hits of {name}, in their order")
         return made
 
