@@ -4,7 +4,6 @@ include: chains/stack.yaml
 constants:
   detector: SDHCAL_prototype
   calibration: sdhcal-prototype
-  charged: null
   readout: Recorded   # SemiDigital or Digital, for simulated hits
   threshold: [fThr, threshold, thr]
   time: [fTime, time]

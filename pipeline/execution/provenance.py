@@ -53,7 +53,7 @@ def versions() -> dict[str, str]:
 def settings(plan: Plan) -> dict[str, Any]:
     """What is done to events, by name. Files count by their content; inputs, outputs and the seed do not count."""
     content = plan.content()
-    found = {key: content[key] for key in ("execute", "encodings", "table") if key in content}
+    found: dict[str, Any] = {key: content[key] for key in ("execute", "encodings", "table") if key in content}
     found["the plug-ins"] = sorted(map(checksum, plugin_files(plan)))
     for processor in plan.processors:
         roles = {key: declared.role for key, declared in declarations(type(processor)).items()}

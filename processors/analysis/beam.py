@@ -46,7 +46,7 @@ class BeamReport(HitProcessor, Accumulator):
 
     detector = "SDHCAL_prototype"  # type: ignore[assignment]
     clusters: str = Input("Cluster", "Clusters", "These clusters have been through `ShowerClassifier`.")
-    idle: str | None = Input("CalorimeterHit", "IdleHits", "These hits lie between events.", optional=True)
+    idle: str = Input("CalorimeterHit", "IdleHits", "These hits lie between events.", optional=True)
     file: Path = OutputFile("beam.html", "The page goes into this file; --output sets it.", constant="output")
     runs: Path | None = DataFile(
         "runs", None, "This CSV file has the columns run, energy in GeV and, optionally, particle.", constant="runs"

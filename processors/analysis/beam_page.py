@@ -152,7 +152,7 @@ class BeamPage:
 
     def _feedback(self, by_layer: np.ndarray, whole: np.ndarray) -> None:
         """A layer with too few muons gets the mean."""
-        multiplicities = np.nan_to_num(_multiplicity(by_layer)[0], nan=_multiplicity(whole)[0])
+        multiplicities = np.where(by_layer[1] > 0, _multiplicity(by_layer)[0], _multiplicity(whole)[0])
         lists = (_efficiency(by_layer)[0] / 100).round(4).tolist(), multiplicities.round(3).tolist()
         text = "# What muons show, by layer.\nconstants:\n  efficiency: {}\n  multiplicity: {}\n".format(*lists)
         self._folder.draft("chambers.yaml").write_text(text, encoding="utf-8")

@@ -83,7 +83,7 @@ class Folder:
         with style.context([mplhep.style.ROOT, _SMALL]):
             figure = Figure(figsize=_COLUMN, layout="constrained")
             yield (axes := figure.add_subplot())
-            curves = [
+            curves: list[Any] = [
                 each for each in (*axes.containers, *axes.patches) if not str(each.get_label()).startswith("_child")
             ]
             if len(labels := [str(each.get_label()) for each in curves]) > 1:

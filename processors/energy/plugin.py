@@ -7,9 +7,10 @@ It returns the energy in the HCAL.
 import hashlib
 import inspect
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +21,8 @@ from pipeline.model.registry import load_file
 VARIABLES = ("counts", "n1", "n2", "n3", "hits", "ecal_energy", "ecal_hits", "muon_energy", "endcap_share")
 
 
-class Formula(NamedTuple):
+@dataclass(frozen=True)
+class Formula:
     function: Callable[..., np.ndarray]
     variables: tuple[str, ...]
     start: dict[str, float]  # the defaults of its constants

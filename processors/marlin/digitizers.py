@@ -97,13 +97,17 @@ class Digitizers:
                     first.setdefault("part_thresholds", {})[part.layout] = _rounded(in_mips * mip)
                 continue
             window = [processor.number("timingWindowMin", -10), processor.number("timingWindowMax", 100)]
-            block = {"type": "AnalogueDigitizer", "calorimeter": name, "threshold": _rounded(in_mips * mip)}
+            block: dict[str, Any] = {
+                "type": "AnalogueDigitizer",
+                "calorimeter": name,
+                "threshold": _rounded(in_mips * mip),
+            }
             block["time_window"] = window if processor.is_on("timingCut", False) else None
             block["after_flight"] = processor.is_on("timingCorrectForPropagation", False)
             most = processor.number("elec_range_mip", 2500)
             if "ScinPpd" in processor.type:
                 block |= {"pixels": int(processor.number("ppd_npix", 10000)), "photoelectrons": light}
-                block["saturation"] = None if most * light > block["pixels"] else _rounded(most * mip)  # type: ignore[operator]
+                block["saturation"] = None if most * light > block["pixels"] else _rounded(most * mip)
             else:
                 block |= {
                     "saturation": _rounded(most * mip),
@@ -175,7 +179,7 @@ class Digitizers:
                         if processor.word(f"{label}ThresholdUnit") == "MIP"
                         else 1
                     )
-                    block = {
+                    block: dict[str, Any] = {
                         "calorimeter": name,
                         "threshold": _rounded(mip * processor.number(f"{label}Threshold", 5e-5)),
                     }

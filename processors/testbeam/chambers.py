@@ -46,7 +46,8 @@ def _pads_near(showers: Showers, tracks: Tracks, shower: int, layer: int, x: flo
     pads, least = 0, reach**2
     for pad in range(showers.offsets[shower], showers.offsets[shower + 1]):
         cell = showers.cells[pad]
-        if cell[LAYER] == layer and (distance := (cell[X] - x) ** 2 + (cell[Y] - y) ** 2) < least:
+        distance = (cell[X] - x) ** 2 + (cell[Y] - y) ** 2
+        if cell[LAYER] == layer and distance < least:
             pads, least = tracks.nodes.pads[showers.node[pad]], distance
     return pads
 
@@ -58,7 +59,8 @@ def _cross(showers: Showers, tracks: Tracks, muons: np.ndarray, reach: float, ha
         first = tracks.longest[muon]
         chain = tracks.members[tracks.offsets[first] : tracks.offsets[first + 1]]
         for layer in range(1, tracks.nodes.starts.shape[1] - 1):
-            if (known := _other_nodes(tracks, chain, layer, others)) < _SIDE_NODES:
+            known = _other_nodes(tracks, chain, layer, others)
+            if known < _SIDE_NODES:
                 continue
             x, y, _ = line_at(tracks.nodes, others[:known], float(layer))
             if max(abs(x + 0.5), abs(y + 0.5)) < half_side - _EDGE:

@@ -50,7 +50,8 @@ class Cuts(Data):
         is_noise = (shower.layers_hit < self.min_layers) | (is_faint & (shower.radius > 3 * self.electron_radius))
         is_steep = shower.track_slope > self.beam_slope
         tests = is_noise, shower.entering > 1, is_muon & is_steep, is_muon, self.is_electron(shower)
-        return np.select([*tests, shower.first_layer > self.max_entry], range(HADRON), HADRON)
+        is_stray = (shower.first_layer > self.max_entry) | ((shower.entering == 0) & (shower.start_layer == 0))
+        return np.select([*tests, is_stray], range(HADRON), HADRON)
 
 
 def measured(processor: HitProcessor, batch: Batch, clusters: str) -> tuple[PadGrid, Showers, Tracks]:

@@ -51,15 +51,22 @@ def line_at(nodes: Nodes, chain: np.ndarray, layer: float) -> tuple[float, float
 
 
 @kernel
+def _nearest(nodes: Nodes, is_free: np.ndarray, start: int, stop: int, x: float, y: float, reach: float) -> int:
+    nearest, least = NONE, reach * reach
+    for node in range(start, stop):
+        distance = (nodes.x[node] - x) ** 2 + (nodes.y[node] - y) ** 2
+        if is_free[node] and distance < least:
+            nearest, least = node, distance
+    return nearest
+
+
+@kernel
 def _extend(nodes: Nodes, starts: np.ndarray, is_free: np.ndarray, rules: Following, chain: np.ndarray) -> int:
     """Goes on from the first two nodes of `chain`, and returns its length."""
     size, layer = 2, nodes.layer[chain[1]] + 1
     while layer < len(starts) - 1 and layer - nodes.layer[chain[size - 1]] <= min(size, rules.max_gap + 1):
         x, y, slope = line_at(nodes, chain[max(size - rules.memory, 0) : size], float(layer))
-        nearest, least = NONE, (rules.reach + slope / 2) ** 2
-        for node in range(starts[layer], starts[layer + 1]):
-            if is_free[node] and (distance := (nodes.x[node] - x) ** 2 + (nodes.y[node] - y) ** 2) < least:
-                nearest, least = node, distance
+        nearest = _nearest(nodes, is_free, starts[layer], starts[layer + 1], x, y, rules.reach + slope / 2)
         if nearest != NONE:
             chain[size], size = nearest, size + 1
         layer += 1
@@ -67,20 +74,32 @@ def _extend(nodes: Nodes, starts: np.ndarray, is_free: np.ndarray, rules: Follow
 
 
 @kernel
+def _longest_from(
+    nodes: Nodes, starts: np.ndarray, is_free: np.ndarray, rules: Following, first: int, chains: np.ndarray
+) -> int:
+    """Tries each second node in the next two layers. The longest chain ends up in `chains[0]`."""
+    layer, longest, chain = nodes.layer[first], 0, chains[1]
+    for second in range(starts[layer + 1], starts[min(layer + 3, len(starts) - 1)]):
+        step = (nodes.x[second] - nodes.x[first]) ** 2 + (nodes.y[second] - nodes.y[first]) ** 2
+        if is_free[second] and step <= rules.max_slope**2:
+            chain[0], chain[1] = first, second
+            size = _extend(nodes, starts, is_free, rules, chain)
+            if size > longest:
+                longest = size
+                for place in range(size):
+                    chains[0, place] = chain[place]
+    return longest
+
+
+@kernel
 def _follow(nodes: Nodes, is_free: np.ndarray, rules: Following) -> np.ndarray:
-    segments, layers = full(len(is_free), NONE), nodes.starts.shape[1] - 2
-    chain, best = full(layers, 0), full(layers, 0)
+    segments, chains = full(len(is_free), NONE), np.empty((2, nodes.starts.shape[1]), np.int64)
     for starts in nodes.starts:
         for first in range(starts[1], starts[-1]):
-            layer, longest = nodes.layer[first], 0
-            for second in range(starts[layer + 1], starts[min(layer + 3, layers + 1)] if is_free[first] else 0):
-                step = (nodes.x[second] - nodes.x[first]) ** 2 + (nodes.y[second] - nodes.y[first]) ** 2
-                if is_free[second] and step <= rules.max_slope**2:
-                    chain[0], chain[1] = first, second
-                    if (size := _extend(nodes, starts, is_free, rules, chain)) > longest:
-                        chain, best, longest = best, chain, size
-            for node in best[: longest if longest >= rules.min_nodes else 0]:
-                segments[node], is_free[node] = first, False
+            size = _longest_from(nodes, starts, is_free, rules, first, chains) if is_free[first] else 0
+            if size >= rules.min_nodes:
+                for node in chains[0, :size]:
+                    segments[node], is_free[node] = first, False
     return segments
 
 

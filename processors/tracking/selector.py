@@ -1,6 +1,7 @@
 """Choosing the tracks that count, so that each particle is counted once."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -168,7 +169,7 @@ class TrackSelector(HitProcessor):
 
         counted, leaders = np.flatnonzero((parents < 0) & ~is_stray), _roots(parents)
         listed = np.lexsort((generation, leaders))
-        columns = particles.kinematics(pdg[counted], charge[counted], momenta[counted]) | {
+        columns: dict[str, Any] = particles.kinematics(pdg[counted], charge[counted], momenta[counted]) | {
             "referencePoint": point[counted],
             "tracks": batch.refs(self.tracks, rows[listed[~is_stray[leaders[listed]]]]),
             "tracks.offsets": offsets_of(np.bincount(leaders, minlength=len(rows))[counted]),

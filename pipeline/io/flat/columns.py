@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -15,6 +15,8 @@ from pipeline.io.flat.text import numbers_in, read_csv
 from pipeline.io.formats import Bytes, Format
 from pipeline.io.tables import RootFile
 
+type Loader = Callable[[], ak.Array]
+
 
 class Column(NamedTuple):
     values: np.ndarray
@@ -23,7 +25,7 @@ class Column(NamedTuple):
 
 class Table(NamedTuple):
     rows: int
-    columns: dict[str, Callable[[], ak.Array]]
+    columns: dict[str, Loader]
     has_lists: bool
     uuid: str | None = None
 
@@ -38,7 +40,7 @@ class Table(NamedTuple):
         return Column(values, offsets_of(ak.to_numpy(ak.num(array))) if array.ndim == 2 else None)
 
 
-def _short_names[Value](columns: dict[str, Value]) -> dict[str, Value]:
+def _short_names(columns: Mapping[str, Loader]) -> dict[str, Loader]:
     """A member of a split object goes by its own name, where no other has that."""
     leaves = {name: re.split(r"[./]", name)[-1] for name in columns}
     counts = Counter(leaves.values())

@@ -27,10 +27,12 @@ class TableFile(InputFile):
 
     def __init__(self, path: Location, file: Bytes, kind: Format, layout: TableLayout) -> None:
         super().__init__(path)
-        self._kind, self._bursts = kind, None
+        self._kind = kind
+        self._bursts: Bursts | None = None
         self._columns: dict[str, tuple[np.ndarray, np.ndarray]] = {}  # values, and their offsets by event
         with self._reading(), ExitStack() as on_failure:
-            self._file = on_failure.enter_context(file)
+            self._file = file
+            on_failure.callback(file.close)
             self._table = read_table(self._file, kind, layout.tree)
             self.uuid = self._table.uuid or fingerprint(self._file)
             self._cut_rows(layout)
@@ -78,7 +80,7 @@ class TableFile(InputFile):
         times, self._cycles = self._column(name := self._needed(layout.time, "the time"))
         if not np.isfinite(times).all():
             raise InputError(f"the column {name} has a time that is not finite")
-        self._bursts: Bursts | None = (bursts := find_bursts(times, self._cycles, layout))
+        self._bursts = bursts = find_bursts(times, self._cycles, layout)
         in_time = np.abs(times[bursts.order] - bursts.peaks[owners(bursts.offsets)]) <= layout.window
         self._columns = {IN_TIME: (in_time, bursts.offsets)}
         self._runs, self._numbers = self._runs[bursts.cycles], np.arange(len(bursts.cycles))

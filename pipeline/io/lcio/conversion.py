@@ -116,7 +116,7 @@ class Converter:
             if last == "offsets":
                 return table.items(name)[0] if table.has_list(name) else None
             if name and last in _COMPONENTS:
-                return None if (values := member(name)) is None else values[:, _COMPONENTS[last]]  # type: ignore[index]
+                return None if (values := member(name)) is None else values[:, _COMPONENTS[last]]
             return member(path)
 
         return Collection(kind, table.offsets, load)

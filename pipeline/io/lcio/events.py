@@ -31,7 +31,7 @@ class Head(NamedTuple):
     form: Form
     parameters: dict[str, Any] | None  # unless they are the known ones
     raw_parameters: bytes
-    count: int
+    objects: int
     start: int
 
 
@@ -86,18 +86,18 @@ class StoredEvents:
         if name not in self._tables:
             stored, heads, key = self.stored[name], self.heads(name), name.encode()
             filled = [
-                (head, blocks[key]) for head, blocks in zip(heads, self._blocks, strict=True) if head and head.count
+                (head, blocks[key]) for head, blocks in zip(heads, self._blocks, strict=True) if head and head.objects
             ]
             words, pieces = np.frombuffer(self._data, np.uint32), []
             try:
                 for head, _ in filled:
                     self._check(name, head)
                 for form, run in groupby(filled, lambda each: each[0].form):
-                    spans = np.array([(head.start // 4, block.stop // 4, head.count, 1) for head, block in run])
+                    spans = np.array([(head.start // 4, block.stop // 4, head.objects, 1) for head, block in run])
                     pieces.append((int(spans[:, 2].sum()), Objects(words, spans, layout_of(stored.type, form))))
             except InputError as error:
                 raise InputError(f"the collection {name} {error}") from None
-            offsets = offsets_of(np.array([head.count if head else 0 for head in heads], np.int64))
+            offsets = offsets_of(np.array([head.objects if head else 0 for head in heads], np.int64))
             self._tables[name] = Table(pieces, fullest_layout(stored), offsets)
         return self._tables[name]
 

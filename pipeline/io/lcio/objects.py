@@ -28,7 +28,7 @@ def _bytes(fields: Sequence[Field | Items]) -> int:
 @kernel
 def _number(words: np.ndarray, place: int) -> int:
     word = np.int64(words[place])
-    return (word & 0xFF) << 24 | (word & 0xFF00) << 8 | word >> 8 & 0xFF00 | word >> 24
+    return (word & 0xFF) << 24 | (word & 0xFF00) << 8 | word >> 8 & 0xFF00 | word >> 24  # type: ignore[return-value]
 
 
 @kernel

@@ -56,7 +56,8 @@ class LcioFile(InputFile):
         self._firsts: dict[str, tuple[str, int]] = {}  # each collection's type, and the first entry that has it
         self._listing, self._version = b"", (0, 0)
         with self._reading(), ExitStack() as on_failure:
-            self._file: Bytes | None = on_failure.enter_context(file)
+            self._file: Bytes | None = file
+            on_failure.callback(file.close)
             self.uuid, (runs, detector, notes) = fingerprint(file), self._scan(file)
             self.entries, self._stored = len(self._events), self._first_sights(file)
             self._catalogue = catalogue_of(self._stored) if self.entries else {}

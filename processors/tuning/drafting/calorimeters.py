@@ -111,7 +111,7 @@ def draft_ecal(parts: list[Part], truth: Truth) -> tuple[dict[str, Any], Deposit
             entry["scale"] = Guess(scale, "too few photons here, so it is the scale of the part above")
         else:
             raise InputError(f"too few events: the ECAL's scale needs {ENOUGH} photons in {part.layout.name}")
-        factors = np.array([*scale.values()])[np.searchsorted([*scale][1:], deposits.layer, "right")]
+        factors = np.array([*scale.values()])[np.searchsorted(np.array([*scale][1:]), deposits.layer, "right")]
         scaled.append(deposits._replace(energy=deposits.energy * factors))
     return shape | {"mip_deposit": mip, "parts": entries}, Deposits.joined(scaled)
 

@@ -141,7 +141,8 @@ def test_the_display_draws_turns_and_zooms_in_a_browser(tmp_path):
     page = (tmp_path / "a.html").read_text("utf-8")
     assert not re.search(r"https?:|src=", page)
     user = """<script>
-        const seen = [], look = () => seen.push(pen.getImageData(0, 0, canvas.width, canvas.height).data.reduce((sum, v, i) => sum + v * (i % 97), 0));
+        const seen = [], pixels = () => pen.getImageData(0, 0, canvas.width, canvas.height).data;
+        const look = () => seen.push(pixels().reduce((sum, v, i) => sum + v * (i % 97), 0));
         look(); draw(); look();
         canvas.dispatchEvent(new PointerEvent("pointermove", {buttons: 1, movementX: 80})); look();
         canvas.dispatchEvent(new WheelEvent("wheel", {deltaY: -300})); look();
