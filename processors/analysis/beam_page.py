@@ -15,7 +15,7 @@ from matplotlib.axes import Axes
 from pipeline import InputError
 from pipeline.base.outputs import Outputs
 from processors.analysis.plots import COLOURS, MARKERS
-from processors.analysis.publishing import Folder
+from processors.analysis.publishing import Folder, count_logarithmically
 from processors.analysis.report import head, html_table, image, with_error
 from processors.common.statistics import Bootstrap, error_of, means_rms_90
 from processors.detector.pads import PadGrid
@@ -91,9 +91,7 @@ class BeamPage:
                 axes.stairs(own, edges, label=_NAMES[kind], color=COLOURS[i], linestyle=("-", "--", ":", "-.")[i])
             axes.set(xlabel=label, ylabel="Events", xlim=edges[[0, -1]])
             if len(kinds) > 1 and any(own.any() for own in sums.values()):
-                axes.set_yscale("log")
-                axes.yaxis.set_major_formatter("{x:g}")
-                axes.yaxis.set_minor_formatter("")
+                count_logarithmically(axes)
 
     def selection(self) -> None:
         counts, total = np.bincount(self._kinds, minlength=len(KINDS)), len(self._kinds)

@@ -10,7 +10,7 @@ import numpy as np
 
 from pipeline.base.outputs import Outputs
 from processors.analysis.plots import COLOURS, MARKERS
-from processors.analysis.publishing import Folder
+from processors.analysis.publishing import Folder, count_logarithmically
 from processors.analysis.report import head, html_table, image, with_error
 from processors.common.statistics import Bootstrap, error_of, means_rms_90, resolution_of_one_jet, weighted_means
 
@@ -147,9 +147,7 @@ class _Page:
                 numbers = {key: [*numbers.get(key, ()), *column] for key, column in rows.items()}
             axes.set(xlabel=label, ylabel=f"Events / {edges[1] - edges[0]:.3g}{unit}", xlim=edges[[0, -1]])
             if not unit:
-                axes.set_yscale("log")
-                axes.yaxis.set_major_formatter("{x:g}")
-                axes.yaxis.set_minor_formatter("")
+                count_logarithmically(axes)
         self._folder.numbers(name, numbers)
         yield self._shown(name, title, png)
 

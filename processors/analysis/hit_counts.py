@@ -20,7 +20,8 @@ def _profile(row: Row, labels: np.ndarray, x: np.ndarray, values: np.ndarray, we
             shares = weights[chosen] / weights[chosen].sum()
             mean = shares @ values[chosen]
             error = float(np.linalg.norm(shares * (values[chosen] - mean)) * np.sqrt(events / (events - 1)))
-            yield row._replace(x=float(shares @ x[chosen]), events=events, value=mean, error=error)
+            place = float(np.average(x[chosen], weights=weights[chosen]))
+            yield row._replace(x=place, events=events, value=mean, error=error)
 
 
 def hit_rows(

@@ -55,6 +55,14 @@ def latex_table(caption: str, rows: Sequence[Sequence[str]]) -> str:
     )
 
 
+def count_logarithmically(axes: Axes) -> None:
+    """Labels are plain numbers, since no text is parsed as mathematics."""
+    axes.set_yscale("log")
+    axes.set_ylim(bottom=axes.get_ylim()[0] / 2)
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.yaxis.set_minor_formatter("")
+
+
 class Folder:
     """Each plot or table gets files of one name, which follows from its title."""
 

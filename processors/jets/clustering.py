@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping
+from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, Literal
 
@@ -65,6 +66,7 @@ class JetClusterer(Processor):
         if not find_spec("fastjet"):
             why = "; fastjet has no build for Python 3.15 yet, so use 3.14" * (sys.version_info >= (3, 15))
             raise SteeringError(f'this needs fastjet; install Makaira with the extra "jets"{why}')
+        import_module("fastjet")  # here, so that its half second does not count as the events' time
         given = {key for key in ("count", "y_cut", "radius", "power") if getattr(self, key) is not None}
         if idle := given - _USED[self.algorithm]:
             hint = "; give --set jets=null" * ("count" in idle)
@@ -85,8 +87,9 @@ class JetClusterer(Processor):
             "ee_genkt": fastjet.ee_genkt_algorithm,
             "antikt": fastjet.antikt_algorithm,
         }
-        sizes = (size for size in (self.radius, self.power) if size is not None)
-        return fastjet.ClusterSequence(particles, fastjet.JetDefinition(kind[self.algorithm], *sizes))
+        sizes = [size for size in (self.radius, self.power) if size is not None]
+        define = (fastjet.JetDefinition0Param, fastjet.JetDefinition1Param, fastjet.JetDefinition2Param)[len(sizes)]
+        return fastjet.ClusterSequence(particles, define(kind[self.algorithm], *sizes))
 
     def _cluster(self, vectors: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For events that all have particles: each particle's jet within its event, and each event's y values."""
@@ -107,7 +110,7 @@ class JetClusterer(Processor):
         for jets in np.unique(wanted).tolist():  # the library makes the same number of jets in all its events
             events = np.flatnonzero(wanted == jets)
             own = sequence if len(events) == len(counts) else self._sequence(ak.to_packed(particles[events]))
-            members = own.exclusive_jets_constituents_index(jets) if jets else own.constituent_index()
+            members = own.exclusive_jets_constituent_index(jets) if jets else own.constituent_index()
             places = ak.flatten(members + starts[events], axis=None).to_numpy()
             numbers[places] = ak.flatten(ak.broadcast_arrays(ak.local_index(members, axis=1), members)[0], axis=None)
         return numbers, y_values

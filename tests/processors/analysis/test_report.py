@@ -125,11 +125,13 @@ def test_the_truth_of_a_generators_record():
     assert (truth.species[0], truth.energy[0], truth.cos_theta[0]) == pytest.approx((DIJETS, 80, 0.8), abs=0.02)
 
 
-@pytest.mark.parametrize("name", ["ild_dst_lcio1.11.slcio", "ild_dst_lcio2.15.slcio"])
-def test_the_truth_of_public_dsts_is_what_pandora_sees(shared, tmp_path, name):
-    Pipeline("report").run(shared / "data/public" / name, output=tmp_path / "r")
+# The newer file's five events have 135, 122, 137, 122 and 135 GeV without their overlaid background. Pandora's PFOs
+# include that, and add up to 132, 134, 137, 153 and 166.
+@pytest.mark.parametrize(("version", "excess", "tolerance"), [("1.11", 0, 5), ("2.15", 11.2, 0.5)])
+def test_the_truth_of_public_dsts_is_without_neutrinos_and_background(shared, tmp_path, version, excess, tolerance):
+    Pipeline("report").run(shared / f"data/public/ild_dst_lcio{version}.slcio", output=tmp_path / "r")
     figures = {row["figure"]: float(row["percent"]) for row in numbers(tmp_path / "r/events.csv")}
-    assert abs(figures["energy: Mean90 − 1"]) < 5
+    assert figures["energy: Mean90 − 1"] == pytest.approx(excess, abs=tolerance)
 
 
 def test_the_display_draws_turns_and_zooms_in_a_browser(tmp_path):

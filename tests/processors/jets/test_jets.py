@@ -72,7 +72,7 @@ def fan(*rows):
 def test_inclusive_jets_take_what_lies_within_their_radius(algorithm):
     events = fan((211, 10, 0), (22, 1, 0.45), (22, 2, 0.7), (211, 20, 3), (22, 0.5, -2))
     assert run_processors(events, JetClusterer(radius=0.5, min_energy=1, **algorithm))["Jets"].energy.tolist() == [
-        [20, 13]
+        [20, 11, 2]
     ]
     assert run_processors(events, JetClusterer(radius=0.2, min_energy=1.5, **algorithm))["Jets"].energy.tolist() == [
         [20, 10, 2]
