@@ -3,6 +3,7 @@
 include: chains/stack.yaml
 constants:
   model: dhcal-joint
+  leptons: false   # the networks are measured alone
 execute: [Selection, "${readout}", Clustering, Network, Performance]
 processors:
   Network:

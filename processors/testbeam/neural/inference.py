@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from pipeline import Batch, Collection, DataFile, Input, Output, Parameter
-from processors.common.particles import CHARGES
+from processors.common.particles import CHARGES, ELECTRON, MUON
 from processors.common.weights import described_by, require_torch
 from processors.detector.fitted import FittedProcessor, digitizer_settings
 from processors.flow.clusters import Members, read_members
+from processors.testbeam.classifier import Cuts, measured
 from processors.testbeam.neural.features import clouds_of
 from processors.testbeam.nodes import readout_of, showers_of
+from processors.testbeam.variables import variables_of
 
 if TYPE_CHECKING:
     from processors.testbeam.neural.predictor import Prediction
@@ -50,6 +52,8 @@ class ShowerNetwork(ModelProcessor):
 
     The energy is what a calorimeter can see, so it leaves out a nucleon's mass, and the PFO is massless. It points
     along the beam. `goodnessOfPID` is the species' probability. What the model does not predict is 0.
+    Muons and electrons are named by `ShowerClassifier`'s cuts. A muon has no energy. An electron's follows from its
+    number of pads if the model's sample had electrons, and is the network's if not.
     """
 
     detector = "RPWELL_DHCAL"  # type: ignore[assignment]
@@ -58,21 +62,37 @@ class ShowerNetwork(ModelProcessor):
     )
     clusters: str = Input("Cluster", "Showers", "The model is run on these clusters.")
     pfos: str = Output("ReconstructedParticle", "PFOs", "This gets one PFO for each cluster.")
+    leptons: bool = Parameter(True, "Name muons and electrons, before the network has its say.", constant="leptons")
+    cuts: Cuts = Parameter({}, "These cuts for leptons replace the defaults that docs/beam.md lists.")
 
     def init(self) -> None:
         self.load_model(self.model)
 
+    def _leptons(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
+        """Which clusters are muons, and which electrons. A short track may be a slow hadron."""
+        grid, showers, tracks = measured(self, batch, self.clusters)
+        variables = variables_of(showers, grid, tracks)
+        return self.cuts.is_muon(variables) & (2 * variables.layers_hit > grid.layers), self.cuts.is_electron(variables)
+
     def process(self, batch: Batch) -> dict[str, Collection]:
-        clusters, design = batch.collection(self.clusters), self.predictor.model.design
+        clusters, model = batch.collection(self.clusters), self.predictor.model
         members, rows = read_members(self, batch, self.clusters), np.arange(len(clusters))
-        energy, probabilities = self.predict(batch, members, clusters.events)
+        (energy, probabilities), pads = self.predict(batch, members, clusters.events), np.diff(members.offsets)
+        pdg, chance = np.zeros(len(rows), int), np.zeros(len(rows))
+        if model.design.has_species:
+            pdg = np.array(model.design.species)[probabilities.argmax(axis=1)] * (pads > 0)
+            chance = probabilities.max(axis=1) * (pads > 0)
+        if self.leptons:
+            is_muon, is_electron = self._leptons(batch)
+            pdg, chance = (
+                np.select([is_muon, is_electron], [MUON, ELECTRON], pdg),
+                np.maximum(chance, is_muon | is_electron),
+            )
+            energy = np.select(
+                [is_muon, is_electron], [0, model.electrons(pads.clip(1)) if model.electrons else energy], energy
+            )
+        energy = energy * model.design.has_energy
         columns = {"clusters.offsets": np.arange(len(clusters) + 1), "clusters": batch.refs(self.clusters, rows)}
-        if design.has_energy:
-            columns |= {"energy": energy, "momentum.z": energy}
-        if design.has_species:
-            seen, best = np.diff(members.offsets) > 0, probabilities.argmax(axis=1)
-            charges = np.array([np.sign(code) * CHARGES.get(abs(code), 0) for code in design.species])
-            values = {"PDG": np.array(design.species)[best], "charge": charges[best]}
-            values["goodnessOfPID"] = probabilities[rows, best]
-            columns |= {name: seen * column for name, column in values.items()}
+        charges = np.sign(pdg) * np.select([np.abs(pdg) == code for code in CHARGES], list(CHARGES.values()))
+        columns |= {"energy": energy, "momentum.z": energy, "PDG": pdg, "charge": charges, "goodnessOfPID": chance}
         return {self.pfos: Collection.of("ReconstructedParticle", clusters.offsets, columns)}

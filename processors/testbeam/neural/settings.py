@@ -55,6 +55,7 @@ class Model(Description):
     design: Design
     readout: dict[str, Any]
     linearisation: Linearisation = Linearisation()
+    electrons: Linearisation | None = None  # from their number of pads to their energy
 
     def mismatches(self, readout: dict[str, Any]) -> list[str]:
         """How hits with this readout differ from those that it was trained on. The detector's name does not count."""

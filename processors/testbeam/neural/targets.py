@@ -73,6 +73,17 @@ def linearise(raw: np.ndarray, true: np.ndarray) -> Linearisation:
     return Linearisation(energies=energies.round(4).tolist(), factors=(1 / ratios).round(5).tolist())
 
 
+def electron_scale(pads: np.ndarray, true: np.ndarray) -> Linearisation | None:
+    """A curve through the mean number of pads at each energy, turned round. None if the electrons are too few."""
+    if len(true) < BIN_EVENTS or len(np.unique(np.log(true).round(1))) < 3:
+        return None
+    energies = np.geomspace(true.min() / 2, 2 * true.max(), 16)
+    means = np.exp(np.polyval(np.polyfit(np.log(true), np.log(pads), 2), np.log(energies)))
+    if (np.diff(means.round(2)) <= 0).any():
+        return None
+    return Linearisation(energies=means.round(2).tolist(), factors=(energies / means).round(5).tolist())
+
+
 def energy_figures(energy: np.ndarray, true: np.ndarray) -> Figures:
     mean, rms = mean_rms_90(energy / true)
     return {"Mean90 of E / true": round(mean, 4), "RMS90 of E / true": round(rms, 4)}

@@ -10,7 +10,7 @@ from pydantic import PositiveFloat
 
 from pipeline import Accumulator, Batch, DataFile, Input, InputError, OutputFile, Parameter, SteeringError
 from processors.common.export import check_suffix
-from processors.common.particles import K0L, NEUTRON, PION, PROTON
+from processors.common.particles import ELECTRON, K0L, NEUTRON, PION, PROTON
 from processors.common.weights import (
     checksum,
     described_by,
@@ -113,11 +113,13 @@ class ShowerTrainer(HitProcessor, Accumulator):
     def collect(self, batch: Batch) -> dict[str, Any]:
         events = whole_events(self.hits(batch))
         used, examples = targets.read_examples(batch, self.particles, self._design.species, events, self._early)
+        rows, electrons = targets.read_examples(batch, self.particles, [ELECTRON, -ELECTRON], events, self._early)
         grid, showers = showers_of(self, batch, events.take(used))
         return {name: [column] for name, column in examples._asdict().items()} | {
             "clouds": list(clouds_of(showers, grid, used)),
             "readout": json.dumps(readout_of(self, batch)) if len(batch) else "",
             "events": len(batch),
+            "electrons": [np.array([np.diff(events.offsets)[rows], electrons.energy])],
         }
 
     def merge(self, part: Any) -> None:
@@ -178,6 +180,7 @@ class ShowerTrainer(HitProcessor, Accumulator):
         energies = np.percentile(examples.energy, [0, 100]).round(2).tolist()
         record = {"energies": energies, "start": self.start and self.start.stem, **schedule._asdict(), **results}
         known = {"design": design, "readout": json.loads(readout), "linearisation": linearisation, "record": record}
+        known["electrons"] = targets.electron_scale(*np.concatenate(self.total["electrons"], axis=1))
         write_weights(self.job.outputs, self.file, training.weights(), Model, **known)
         checkpoint.path.unlink()
         return results | {"file": str(self.file)}
