@@ -2,6 +2,7 @@
 
 import csv
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
@@ -105,6 +106,16 @@ def test_the_one_file_example(makaira, checkout, read):
     assert all(expected)
     with uproot.open("photon-spectrum.root") as file:
         assert file["Hard/spectrum"].values(flow=True).sum() == sum(map(len, expected))
+
+
+@pytest.mark.filterwarnings("ignore")  # coffea's, on the types that the file does not have
+def test_coffea_follows_the_pfos_to_their_clusters(makaira, checkout, read):
+    pytest.importorskip("coffea")
+    makaira("run", "example", "--output", "out.root")
+    pfos = runpy.run_path(str(checkout / "examples/with_coffea.py"))["nano_events"]("out.root").PFOs
+    written = read("out.root")
+    assert pfos.px.tolist() == written["PFOs"].momentum.x.tolist()
+    assert pfos.Map_Relation("clusters", "Clusters").E.tolist() == written.related("PFOs", "clusters").energy.tolist()
 
 
 def test_the_example_package_installs_and_is_found(makaira, checkout, write, read, monkeypatch):

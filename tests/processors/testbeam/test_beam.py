@@ -120,10 +120,18 @@ def test_events_are_recovered_from_a_noisy_stream_and_its_hot_pad_is_masked(rng)
     noise = np.column_stack([rng.integers(1, 97, (35_000, 2)), rng.integers(1, 49, 35_000)])
     noise[:2000] = 5, 6, 7
     jitter = rng.choice([-1, 0, 1], sum(sizes), p=[0.1, 0.7, 0.2])
-    columns = table([*events, noise], rng) | {"time": np.append(np.repeat(ticks, sizes) + jitter, rng.integers(0, 100_000, 35_000))}
-    columns = {key: values[np.random.default_rng(0).permutation(len(values))] for key, values in columns.items() if key != "event"}
+    columns = table([*events, noise], rng) | {
+        "time": np.append(np.repeat(ticks, sizes) + jitter, rng.integers(0, 100_000, 35_000))
+    }
+    columns = {
+        key: values[np.random.default_rng(0).permutation(len(values))]
+        for key, values in columns.items()
+        if key != "event"
+    }
     hits = selected(columns, {"stream": True}).events.collection("SemiDigitalHits")
-    pads = np.split(np.column_stack([hits.decode("x") + 49, hits.decode("y") + 49, hits.decode("layer")]), hits.offsets[1:-1])
+    pads = np.split(
+        np.column_stack([hits.decode("x") + 49, hits.decode("y") + 49, hits.decode("layer")]), hits.offsets[1:-1]
+    )
     built = [{*map(tuple, each)} for each in pads]
     laid = [{*map(tuple, each)} for each in events]
     assert np.mean([any(own <= each and len(each - own) < 10 for each in built) for own in laid]) >= 0.99
