@@ -12,7 +12,9 @@ EXPECTED = {"event": [7, 3], "pad": [[1, 2], [4]], "charge": [[0.5, 1.5], [2.25]
 
 
 def events_of(path, names=("pad", "charge"), skip=0, **table):
-    made = Pipeline({"table": {"event": "event"} | table, "execute": []}).run(path, collect=list(names), skip=skip)
+    made = Pipeline({"include": "convert", "table": {"event": "event"} | table}).run(
+        path, collect=list(names), skip=skip
+    )
     return {"event": made.events.event_numbers.tolist()} | {name: made[name].tolist() for name in names}
 
 

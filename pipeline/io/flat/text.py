@@ -27,7 +27,7 @@ def read_csv(content: bytes) -> tuple[Any, str]:
     if (delimiter := max(",;\t|", key=header.count)) not in header:
         text, delimiter = re.sub(r"(?<=\S) +(?=\S)", "\t", text), "\t"
     try:
-        reading, parsing = csv.ReadOptions(use_threads=False, block_size=1 << 24), csv.ParseOptions(delimiter)
+        reading, parsing = csv.ReadOptions(use_threads=False, block_size=1 << 24), csv.ParseOptions(delimiter=delimiter)
         table = csv.read_csv(io.BytesIO(text.encode()), reading, parsing)
     except ArrowInvalid as error:
         raise InputError(f"its first line must name the columns, and each row fill them: {str(error)[:200]}") from None
