@@ -22,32 +22,31 @@ class Cuts(Data):
     """The defaults are for layers of 2 cm of steel."""
 
     min_layers: pydantic.PositiveInt = 7  # that a particle hits
-    muon_track_share: float = 0.7  # of its nodes lie on segments
-    muon_core_layers: float = 0.2  # or it is a track through the whole stack with a burst of at most this share
+    noise_radius: float = 150.0  # mm, beyond which hits without a shower or a track are scattered
+    muon_track_share: tuple[float, float] = (0.7, 0.9)  # of its nodes lie on segments, with no busy layer and with five
+    muon_busy_share: float = 0.2  # of its layers may be busy, with delta rays or a photon
     beam_slope: float = 0.35  # the largest tangent of a beam muon's angle
-    electron_start: int = 4  # the last layer in which its shower starts
-    electron_depth: tuple[float, float] = (4.0, 1.3)  # its hits' mean layer is below a + b ln(hits)
-    electron_length: tuple[float, float] = (2.2, 0.42)  # and their RMS
-    electron_radius: float = 52.0  # mm
+    electron_core: float = 0.72  # the least share of its hits near the axis
+    # Each is a + b ln(hits).
+    electron_depth: tuple[float, float] = (2.0, 1.65)
+    electron_length: tuple[float, float] = (1.9, 0.65)
+    electron_density: tuple[float, float] = (0.1, 0.55)
     max_entry: int = 4  # the last layer in which a charged particle of the beam is first seen
 
     def is_muon(self, shower: Variables) -> np.ndarray:
-        is_track = (shower.track_layers >= self.min_layers - 2) & (shower.track_share >= self.muon_track_share)
-        return is_track & (shower.busy_layers <= self.muon_core_layers * shower.layers_hit)
+        is_track = shower.track_share >= np.interp(shower.busy_layers, (0, 5), self.muon_track_share)
+        return is_track & (shower.busy_layers <= self.muon_busy_share * shower.layers_hit)
 
     def is_electron(self, shower: Variables) -> np.ndarray:
-        size = np.log(shower.hits.clip(1))
-        is_short = shower.depth < self.electron_depth[0] + self.electron_depth[1] * size
-        is_short &= shower.length < self.electron_length[0] + self.electron_length[1] * size
-        starts_early = (
-            (shower.start_layer > 0) & (shower.start_layer <= self.electron_start) & (shower.first_layer <= 2)
-        )
-        return starts_early & is_short & (shower.radius < self.electron_radius)
+        limits = self.electron_depth, self.electron_length, self.electron_density
+        depth, length, density = (a + b * np.log(shower.hits.clip(1)) for a, b in limits)
+        is_compact = (shower.length < length) & (shower.density > density) & (shower.core_share > self.electron_core)
+        return is_compact & (shower.depth < depth) & (shower.first_layer <= 2) & (shower.busy_layers > 0)
 
     def kinds(self, shower: Variables) -> np.ndarray:
         """The first that applies."""
         is_muon, is_faint = self.is_muon(shower), (shower.start_layer == 0) & (shower.track_share < 0.3)
-        is_noise = (shower.layers_hit < self.min_layers) | (is_faint & (shower.radius > 3 * self.electron_radius))
+        is_noise = (shower.layers_hit < self.min_layers) | (is_faint & (shower.radius > self.noise_radius))
         is_steep = shower.track_slope > self.beam_slope
         tests = is_noise, shower.entering > 1, is_muon & is_steep, is_muon, self.is_electron(shower)
         is_stray = (shower.first_layer > self.max_entry) | ((shower.entering == 0) & (shower.start_layer == 0))

@@ -13,6 +13,7 @@ from processors.testbeam.segments import Following, Nodes, find_segments, line_a
 
 REACH = 20.0  # mm, from a track to its node
 START_PADS, START_LAYERS, START_REACH = 5, 3, 100.0  # a shower has so many pads within so many mm of its axis
+CORE = 50.0  # mm, about three Molière radii of steel
 FRONT_LAYERS, BACK_LAYERS = 5, 4
 APART = 100.0  # mm between two particles at the front
 
@@ -28,6 +29,7 @@ class Variables(NamedTuple):
     depth: np.ndarray  # the hits' mean layer
     length: np.ndarray  # the RMS of their layers
     radius: np.ndarray  # the RMS of their distance from the axis, in mm
+    core_share: np.ndarray  # of the hits, near the axis
     density: np.ndarray  # the mean number of hits in the 3 × 3 pads around a hit
     leakage: np.ndarray  # the share of the hits in the last layers
     segments: np.ndarray
@@ -131,6 +133,7 @@ def variables_of(showers: Showers, grid: PadGrid, tracks: Tracks) -> Variables:
         depth=depth,
         length=np.sqrt(mean((layer - depth[owner]) ** 2)),
         radius=np.sqrt(mean(squares)),
+        core_share=mean(squares < CORE**2),
         density=(hits + 2 * _touching(showers.offsets, showers.cells)) / hits.clip(1),
         leakage=mean(layer > layers - BACK_LAYERS),
         segments=np.bincount(node_owner, sizes[:-1] > 0, len(hits)),

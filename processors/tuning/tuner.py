@@ -17,6 +17,7 @@ from pipeline.io.writer import PodioFile
 from pipeline.model.declarations import Role
 from processors.common.weights import described_by, require_torch
 from processors.detector.hits import HitProcessor
+from processors.energy.calibration import CorrectionMethod
 from processors.tracking.naming import LINKS, TRACKS, links_of, tracks_among
 from processors.truth.mixing import HIT_LINKS, PARTICLES
 from processors.tuning.verdict import judge, report_text
@@ -48,6 +49,7 @@ class Tuner(HitProcessor, Accumulator):
     start: Path | None = DataFile(
         "weights", None, "Training goes on from these weights; null is the shipped ones for this kind of HCAL."
     )
+    correction: CorrectionMethod = Parameter("power", "A semi-digital HCAL's counts get this angular correction.")
     keep_apart: int = Parameter(5, "One in this many events is only used to judge the result.", ge=2)
     mixtures: int = Parameter(8, "Each event is mixed with this many others, one at a time.", ge=0, le=100)
     epochs: int = Parameter(2, "Training passes over the events and their mixtures this many times.", ge=1)
@@ -99,7 +101,12 @@ class Tuner(HitProcessor, Accumulator):
     def _fit(self, work: Path) -> None:
         fitted, inputs = work / "fitted.root", [work / "fitted.root"]
         settings = {"digitization": [], "HitTruth.if": False, "Calibration.description": self.description}
-        self._job("calibrate", inputs, settings, output=work / _CALIBRATION)
+        try:
+            self._job(
+                "calibrate", inputs, settings | {"Calibration.correction": self.correction}, output=work / _CALIBRATION
+            )
+        except InputError as error:
+            raise InputError(str(error).replace("--set Calibration.", f"--set {self.name}.")) from None
         for number in range(self.mixtures):
             self.log.info("mixing the events, %d of %d", number + 1, self.mixtures)
             mixing = {"overlay": fitted} | (_DENSE if number % 4 == 3 else {})
