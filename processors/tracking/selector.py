@@ -20,6 +20,8 @@ from processors.tracking.repeats import find_clones, find_turns
 from processors.tracking.states import TrackStates, ends_early, loops, read_states
 from processors.tracking.vertices import Limits, Roles, find_parents
 
+_TWICE_AS_DOUBTFUL = 5000.0  # mm from the IP to a first hit
+
 
 class TrackSelector(HitProcessor):
     """Judges each track, and makes one particle of the tracks that belong together.
@@ -62,6 +64,7 @@ class TrackSelector(HitProcessor):
     clone_angle: float = Parameter(0.004, "A clone runs within this angle of the other track.", unit="rad", ge=0)
     looper_drift: float = Parameter(0.25, "The turns of a looper differ by this share of their radius at most.", ge=0)
     max_impact: float = Parameter(1.0, "A track that misses the beam line by more is a secondary.", unit="mm", gt=0)
+    max_z: float = Parameter(10.0, "A track that passes the IP farther away in z did not start there.", unit="mm", gt=0)
     max_first_hit: float = Parameter(
         100.0, "A track whose first hit is farther from the IP may be a secondary.", unit="mm", gt=0
     )
@@ -100,11 +103,13 @@ class TrackSelector(HitProcessor):
         if len(failed := np.flatnonzero(has_failed)):
             self.log.warning("%s: %d of %d tracks are left out as failed fits", self.name, len(failed), len(tracks))
         rows = np.flatnonzero(~has_failed & self._is_credible(batch, states, quality))
+        # Of two that are about as good, the one that starts first has the link to the particle's origin.
+        doubt = quality.error * (1 + np.linalg.norm(states.first[:, :3], axis=1) / _TWICE_AS_DOUBTFUL)
         clones = find_clones(
             filtered(tracks.offsets, rows),
             states.first[rows],
             states.last[rows],
-            quality.error[rows],
+            doubt[rows],
             self.clone_miss,
             self.clone_angle,
         )
@@ -140,6 +145,7 @@ class TrackSelector(HitProcessor):
         secondary = (impact > self.max_impact) | (first_hit > self.max_first_hit)
         # A track that points to the beam line came from there, even if its inner hits were missed.
         is_from_ip = impact < np.maximum(self.max_impact, 5 * quality.impact_error)
+        is_from_ip &= np.abs(states.at_ip[:, helix.Z]) < np.maximum(self.max_z, 5 * quality.z_error)
         # A track only ever joins one of higher rank, so families have no cycles.
         rank = np.where(secondary, -1 / momentum, momentum)
         turns = find_turns(

@@ -51,6 +51,17 @@ def test_a_harder_track_is_the_rest_of_a_softer_one_only_if_its_fit_is_bad(chi2,
     assert [family(particle) for particle in found] == families
 
 
+def test_a_kink_in_the_polar_angle_alone_is_found():
+    vertex, onward = walk(ORIGIN, (4, 0, 1), 1, 160)
+    [parent] = selected((ORIGIN, (4, 0, 1), 1, 16, 158), (vertex, onward - [0, 0, 1.2], 1, 2, 1500))
+    assert family(parent) == [0, 1]
+
+
+def test_of_two_pieces_that_are_about_as_good_the_first_stays():
+    pieces = (ORIGIN, (2, 0, 1), 1, 16, 1200), (ORIGIN, (2, 0, 1), 1, 1206, 1900)
+    assert [family(particle)[0] for particle in selected(*pieces, errors=[0.00105, 0.001])] == [0]
+
+
 def test_a_track_without_inner_hits_neither_joins_a_stub_nor_loses_its_direction():
     stub, primary = selected((ORIGIN, (2, 0.1, 0.5), 1, 16, 60), (ORIGIN, (0.5, 0, 0.1), 1, 400, 1400))
     assert (family(stub), family(primary)) == ([0], [1])
