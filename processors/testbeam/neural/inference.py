@@ -18,6 +18,8 @@ from processors.testbeam.variables import variables_of
 if TYPE_CHECKING:
     from processors.testbeam.neural.predictor import Prediction
 
+_INCLINED, _UNBROKEN = 0.25, 0.8  # a muon's slope, and the share of its layers on one segment
+
 
 class ModelProcessor(FittedProcessor):
     """A processor that can run a model from `ShowerTrainer` on clusters."""
@@ -69,10 +71,14 @@ class ShowerNetwork(ModelProcessor):
         self.load_model(self.model)
 
     def _leptons(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
-        """Which clusters are muons, and which electrons. A short track may be a slow hadron."""
+        """Which clusters are muons, and which electrons. A track that stops may be a slow hadron."""
         grid, showers, tracks = measured(self, batch, self.clusters)
         variables = variables_of(showers, grid, tracks)
-        return self.cuts.is_muon(variables) & (2 * variables.layers_hit > grid.layers), self.cuts.is_electron(variables)
+        leaves_at_side = (variables.track_slope > _INCLINED) & (3 * variables.layers_hit > grid.layers)
+        passes = (variables.track_layers >= _UNBROKEN * variables.layers_hit) & (
+            (variables.leakage > 0) | leaves_at_side
+        )
+        return self.cuts.is_muon(variables) & passes, self.cuts.is_electron(variables)
 
     def process(self, batch: Batch) -> dict[str, Collection]:
         clusters, model = batch.collection(self.clusters), self.predictor.model
