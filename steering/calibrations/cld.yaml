@@ -95,7 +95,7 @@ digitizers:
   muon: {after_flight: false, pair_energy: 0.0, part_thresholds: null, photoelectrons: 15.0, pixels: null, saturation: 0.02853,
     threshold: 1.0e-06, time_window: null}
 correction: none
-ecal: {electromagnetic: 0.9716661, hadronic: 0.9716661}
+ecal: {electromagnetic: 0.9798769, hadronic: 0.9798769}
 density:
   ecal:
     radius: 20.0
@@ -104,47 +104,47 @@ density:
     radius: 60.0
     knots: [1, 4, 12, 30]
   amplitudes: [0.03, 0.1, 0.35, 1.5]
-  ecal_energy: [0.2, 0.4003747, 0.4257157, 0.8070934]
-  ecal_hits: [0.05168369, 0.007264673, 0.007515208, 0.004973883]
-  hcal_energy: [0.3513534, 0.7437799, 0.2423099, 0.4247436]
-  hcal_hits: [0.07766381, 0.01306836, 0.06485079, 0.1688835]
-  muon_energy: 2009.434
-  response: {scale: 0.9153086, power: 1.019668, offset: 0.8039169, knee: 2.0, endcap: 1.023885}
+  ecal_energy: [0.2, 0.2818191, 0.3757372, 0.7529912]
+  ecal_hits: [0.05551927, 0.008019111, 0.008256316, 0.007504299]
+  hcal_energy: [0.6455671, 0.6828663, 0.3263555, 0.2613273]
+  hcal_hits: [0.07444111, 0.008545085, 0.05542245, 0.2135455]
+  muon_energy: 1670.386
+  response: {scale: 0.9387622, power: 1.014442, offset: 0.6699385, knee: 2.0, endcap: 1.018823}
 photons:
-  ecal_energy: 0.7252431
-  ecal_hits: 0.005321754
-  response: {scale: 0.9647491, power: 1.05179, offset: 2.151106e-17, knee: 0.5, endcap: 1.003316}
+  ecal_energy: 0.7674988
+  ecal_hits: 0.004428109
+  response: {scale: 0.9797383, power: 1.040473, offset: 4.247199e-16, knee: 0.5, endcap: 1.001185}
 errors:
-  photons: {stochastic: 0.118478, constant: 0.07371655}
-  hadrons: {stochastic: 0.412337, constant: 0.0}
+  photons: {stochastic: 0.1267003, constant: 0.04596202}
+  hadrons: {stochastic: 0.4313263, constant: 0.0}
 record:
   data:
     description: ddsim and the experiment's tracking, on the mixed events of recipes/generate.py
     files: [fitted.root]
-    events: 279
-    hadrons: 295
-    hadron_energies: [0.7083, 105.4]
-    photons: 598
-  cut_flow: {events: 279, isolated hadron showers with |cos θ| ≤ 0.95: 295}
+    events: 441
+    hadrons: 516
+    hadron_energies: [0.6696, 105.4]
+    photons: 2245
+  cut_flow: {events: 441, isolated hadron showers with |cos θ| ≤ 0.95: 516}
   kept_from_ild: []
   fits:
-    electromagnetic: {showers: 598, chi2: 0.5981, chi2_error: 0.04615, errors: 0.005541}
+    electromagnetic: {showers: 2245, chi2: 0.5563, chi2_error: 0.02089, errors: 0.002965}
     photons:
-      showers: 598
-      chi2: 0.5415
-      chi2_error: 0.04497
+      showers: 2245
+      chi2: 0.5138
+      chi2_error: 0.02212
       errors:
-        ecal_energy: 0.05479
-        ecal_hits: 0.001213
-        response: {scale: 0.02214, power: 0.008318, offset: 0.02931, endcap: 0.01398}
+        ecal_energy: 0.02932
+        ecal_hits: 0.0006466
+        response: {scale: 0.01027, power: 0.003764, offset: 0.01435, endcap: 0.006489}
     density:
-      showers: 295
-      chi2: 0.598
-      chi2_error: 0.06942
+      showers: 516
+      chi2: 0.6261
+      chi2_error: 0.09259
       errors:
-        ecal_energy: [0.0, 0.09074, 0.1638, 0.08704]
-        ecal_hits: [0.006453, 0.003703, 0.004289, 0.004554]
-        hcal_energy: [1.509, 0.4058, 0.1653, 0.09599]
-        hcal_hits: [0.041, 0.04547, 0.04177, 0.05353]
-        muon_energy: 322.7
-        response: {scale: 0.06888, power: 0.01746, offset: 0.3451, endcap: 0.01709}
+        ecal_energy: [0.0, 0.08297, 0.1107, 0.08582]
+        ecal_hits: [0.004571, 0.002448, 0.003152, 0.004119]
+        hcal_energy: [1.169, 0.3074, 0.1249, 0.07713]
+        hcal_hits: [0.03177, 0.03493, 0.03285, 0.0453]
+        muon_energy: 325.0
+        response: {scale: 0.06406, power: 0.01642, offset: 0.2972, endcap: 0.01431}
