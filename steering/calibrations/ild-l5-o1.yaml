@@ -87,6 +87,7 @@ digitizers:
   ecal:
     after_flight: false
     pair_energy: 3.6e-09
+    part_thresholds: null
     photoelectrons: 15.0
     pixels: null
     saturation: 0.39375
@@ -95,15 +96,16 @@ digitizers:
   hcal:
     after_flight: false
     pair_energy: 3.6e-09
+    part_thresholds: null
     photoelectrons: 15.0
     pixels: 2000
     saturation: null
     threshold: 0.00024625
     time_window: [-10.0, 100.0]
-  muon: {after_flight: false, pair_energy: 0.0, photoelectrons: 15.0, pixels: null, saturation: 0.03527, threshold: 0.0004409,
-    time_window: null}
+  muon: {after_flight: false, pair_energy: 0.0, part_thresholds: null, photoelectrons: 15.0, pixels: null, saturation: 0.03527,
+    threshold: 0.0004409, time_window: null}
 correction: none
-ecal: {electromagnetic: 1.002039, hadronic: 1.002039}
+ecal: {electromagnetic: 1.004938, hadronic: 1.004938}
 density:
   ecal:
     radius: 20.0
@@ -112,44 +114,47 @@ density:
     radius: 60.0
     knots: [1, 4, 12, 30]
   amplitudes: [0.03, 0.1, 0.35, 1.5]
-  ecal_energy: [0.3259328, 0.2, 0.8610633, 0.8428448]
-  ecal_hits: [0.06435691, 0.003529552, 0.006721378, 0.0]
-  hcal_energy: [1.542962, 0.4485008, 0.4393695, 0.6072399]
-  hcal_hits: [0.06657634, 0.0, 0.06202602, 0.1803186]
-  muon_energy: 1.0
-  response: {scale: 1.14596, power: 0.9698414, offset: 0.0169637, knee: 2.0, endcap: 1.0}
+  ecal_energy: [0.3279772, 0.2407056, 0.7229444, 0.883302]
+  ecal_hits: [0.06835827, 0.006349335, 0.004768099, 0.003780546]
+  hcal_energy: [0.2, 0.5337387, 0.3659491, 0.5872618]
+  hcal_hits: [0.1116109, 0.02449333, 0.06820651, 0.128585]
+  muon_energy: 2.261405
+  response: {scale: 1.015543, power: 0.9987667, offset: 0.132098, knee: 2.0, endcap: 1.000781}
 photons:
-  ecal_energy: 0.7813957
-  ecal_hits: 0.004580473
-  response: {scale: 1.000443, power: 1.033738, offset: 1.676466e-17, knee: 0.5, endcap: 1.002284}
+  ecal_energy: 0.7830036
+  ecal_hits: 0.004581052
+  response: {scale: 0.9940931, power: 1.035873, offset: 0.01218363, knee: 0.5, endcap: 1.004583}
+errors:
+  photons: {stochastic: 0.1486049, constant: 0.04492762}
+  hadrons: {stochastic: 0.4434586, constant: 0.0}
 record:
   data:
     description: ddsim and the experiment's tracking, on the mixed events of recipes/generate.py
     files: [fitted.root]
-    events: 144
-    hadrons: 226
-    hadron_energies: [0.5265, 68.89]
-    photons: 1358
-  cut_flow: {events: 144, isolated hadron showers with |cos θ| ≤ 0.95: 226}
+    events: 891
+    hadrons: 978
+    hadron_energies: [0.5265, 109.9]
+    photons: 2135
+  cut_flow: {events: 891, isolated hadron showers with |cos θ| ≤ 0.95: 978}
   kept_from_ild: []
   fits:
-    electromagnetic: {showers: 1358, chi2: 0.7223, chi2_error: 0.03238, errors: 0.004696}
+    electromagnetic: {showers: 2135, chi2: 0.7357, chi2_error: 0.0268, errors: 0.003752}
     photons:
-      showers: 1358
-      chi2: 0.6586
-      chi2_error: 0.03023
+      showers: 2135
+      chi2: 0.6692
+      chi2_error: 0.02494
       errors:
-        ecal_energy: 0.02521
-        ecal_hits: 0.0006136
-        response: {scale: 0.03266, power: 0.01606, offset: 0.04476, endcap: 0.01051}
+        ecal_energy: 0.02051
+        ecal_hits: 0.0004964
+        response: {scale: 0.02402, power: 0.01155, offset: 0.0327, endcap: 0.008469}
     density:
-      showers: 226
-      chi2: 0.5404
-      chi2_error: 0.1082
+      showers: 978
+      chi2: 0.75
+      chi2_error: 0.1261
       errors:
-        ecal_energy: [0.1924, 0.0, 0.1498, 0.1103]
-        ecal_hits: [0.009273, 0.002854, 0.005717, 0.0]
-        hcal_energy: [0.4282, 0.2307, 0.1699, 0.1675]
-        hcal_hits: [0.01851, 0.0, 0.02326, 0.06736]
-        muon_energy: 0.0
-        response: {scale: 0.2571, power: 0.06319, offset: 0.8811}
+        ecal_energy: [0.1074, 0.07423, 0.07473, 0.02946]
+        ecal_hits: [0.005202, 0.002832, 0.003065, 0.002242]
+        hcal_energy: [0.0, 0.1389, 0.06092, 0.02376]
+        hcal_hits: [0.007942, 0.006048, 0.009423, 0.01392]
+        muon_energy: 0.1424
+        response: {scale: 0.04203, power: 0.009547, offset: 0.2009, endcap: 0.008635}
