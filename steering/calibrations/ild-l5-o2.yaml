@@ -111,37 +111,37 @@ digitizers:
     threshold: 0.0004409, time_window: null}
 method: density
 correction: power
-ecal: {electromagnetic: 0.9692189, hadronic: 0.9896125}
+ecal: {electromagnetic: 0.9722943, hadronic: 0.9965525}
 power:
-  exponents: [0.4667083, 0.5258067, 0.09659847]
-  gap_weight: 0.5736695
+  exponents: [0.5058074, 0.4882222, 0.02680691]
+  gap_weight: 0.5488528
   gap_width: 60.0
-  leakage_weight: 1.313071
+  leakage_weight: 1.344377
   leakage_depth: 150.0
 formulas:
   range:
     energies: [0.6064158, 109.9433]
-    max_hits: 1575.36
-    second_fraction: [0.08381915, 0.3137146]
-    third_fraction: [0.0, 0.1388225]
-  linear: [0.05469367, 0.006344659, 0.2877333]
+    max_hits: 1566.255
+    second_fraction: [0.08367485, 0.3417393]
+    third_fraction: [0.0, 0.1370995]
+  linear: [0.05502785, 0.006316608, 0.2837941]
   quadratic:
-  - [0.07397184, -5.674329e-05, 7.144077e-08]
-  - [-0.003123063, -1.698469e-05, -1.186819e-07]
-  - [1.0e-10, 0.0008308817, -4.070679e-07]
+  - [0.07138051, -4.53746e-05, 6.263523e-08]
+  - [0.007057217, -6.159628e-05, -9.037187e-08]
+  - [1.0e-10, 0.0008378218, -4.025171e-07]
   split:
     at: 400.0
     low:
-    - [0.05189228, 0.0002731697, -6.580469e-07]
-    - [0.0960379, -0.001323801, 2.844837e-06]
-    - [1.0e-10, 0.0007752302, -1.041772e-06]
+    - [0.05699513, 0.0001890786, -4.75285e-07]
+    - [0.07967052, -0.001041482, 2.184039e-06]
+    - [1.0e-10, 0.0007843052, -9.765433e-07]
     high:
-    - [0.1160043, -0.0001678423, 1.301634e-07]
-    - [-0.1410512, 0.0003304815, -2.975036e-07]
-    - [1.0e-10, 0.0008889633, -4.533889e-07]
+    - [0.1020235, -0.000127871, 1.061e-07]
+    - [-0.09446745, 0.000208985, -2.308645e-07]
+    - [1.0e-10, 0.0008649639, -4.266556e-07]
     blend: 50.0
-  polynomial: {'1': 0.05366009, '2': 0.03983869, '3': 0.1731006, '11': -0.000307576, '12': 0.002314781, '13': 0.0004625353,
-    '22': -0.003809764, '23': -0.004436324, '33': 0.00547292}
+  polynomial: {'1': 0.07185049, '2': -0.03481982, '3': 0.1844241, '11': -9.85966e-05, '12': 0.0004149728, '13': 0.0012541,
+    '22': 0.0004374119, '23': -0.008443936, '33': 0.007232925}
 density:
   ecal:
     radius: 20.0
@@ -149,96 +149,96 @@ density:
   hcal:
     radius: 34.0
     knots: [2, 8, 25, 70]
-  ecal_energy: [0.3216833, 0.2486017, 0.7115636, 0.9099488]
-  ecal_hits: [0.07404261, 0.002941645, 0.005642677, 0.001591311]
-  N1: [0.07882118, 0.02713756, 0.06203422, 0.01093873]
-  N2: [0.09550761, 0.04559214, 0.001268932, 0.001268932]
-  N3: [0.05754666, 0.05754666, 0.05754666, 0.5376242]
-  muon_energy: 2.093367
-  response: {scale: 0.9356736, power: 1.015967, offset: 0.4882151, knee: 2.0, endcap: 1.055541}
+  ecal_energy: [0.327135, 0.2617665, 0.6915837, 0.9116684]
+  ecal_hits: [0.07390433, 0.002796344, 0.005626151, 0.002012615]
+  N1: [0.07583444, 0.0309677, 0.06163723, 0.01100557]
+  N2: [0.09934019, 0.03625085, 0.001263322, 0.001263322]
+  N3: [0.05675882, 0.05675882, 0.05675882, 0.5404313]
+  muon_energy: 2.09004
+  response: {scale: 0.9762646, power: 1.006455, offset: 0.2947756, knee: 2.0, endcap: 1.056018}
 photons:
-  ecal_energy: 0.765927
-  ecal_hits: 0.004348592
-  response: {scale: 0.9997009, power: 1.033312, offset: 1.38311e-17, knee: 0.5, endcap: 1.000653}
+  ecal_energy: 0.7571598
+  ecal_hits: 0.004579547
+  response: {scale: 0.9921903, power: 1.036743, offset: 0.01423174, knee: 0.5, endcap: 1.004722}
 errors:
-  photons: {stochastic: 0.1490889, constant: 0.0259105}
-  hadrons: {stochastic: 0.4712866, constant: 0.02227572}
+  photons: {stochastic: 0.1461083, constant: 0.05575106}
+  hadrons: {stochastic: 0.4840806, constant: 0.0}
 record:
   data:
     description: ddsim and the experiment's tracking, on the mixed events of recipes/generate.py
     files: [fitted.root]
-    events: 810
-    hadrons: 839
+    events: 891
+    hadrons: 975
     hadron_energies: [0.5265, 109.9]
-    photons: 1291
-  cut_flow: {events: 810, isolated hadron showers with |cos θ| ≤ 0.95: 839, 'of PDG code 130, with HCAL hits': 698, at most 2 % of the energy in the ECAL: 184,
-    at most 2 % of the hits in the outer 145 mm: 142}
+    photons: 2136
+  cut_flow: {events: 891, isolated hadron showers with |cos θ| ≤ 0.95: 975, 'of PDG code 130, with HCAL hits': 766, at most 2 % of the energy in the ECAL: 203,
+    at most 2 % of the hits in the outer 145 mm: 161}
   kept_from_ild: []
   fits:
     power:
-      showers: 298
-      chi2: 2.476
-      chi2_error: 0.4424
+      showers: 320
+      chi2: 2.583
+      chi2_error: 0.418
       errors:
-        exponents: [0.1128, 0.1408, 0.2148]
-        gap_weight: 0.2251
-        leakage_weight: 0.5646
+        exponents: [0.118, 0.1395, 0.2061]
+        gap_weight: 0.2267
+        leakage_weight: 0.5752
     linear:
-      showers: 142
-      chi2: 0.8544
-      chi2_error: 0.1589
-      errors: [0.004456, 0.0, 0.0488]
+      showers: 161
+      chi2: 0.7996
+      chi2_error: 0.1418
+      errors: [0.004231, 0.0, 0.04774]
     quadratic:
-      showers: 142
-      chi2: 0.6953
-      chi2_error: 0.1449
+      showers: 161
+      chi2: 0.6522
+      chi2_error: 0.128
       errors:
-      - [0.01249, 7.699e-05, 5.193e-08]
-      - [0.04034, 0.0002511, 1.723e-07]
-      - [0.0, 0.0001973, 1.374e-07]
+      - [0.01051, 7.313e-05, 4.985e-08]
+      - [0.03286, 0.0002411, 1.683e-07]
+      - [0.0, 0.0001964, 1.367e-07]
     split_low:
-      showers: 107
-      chi2: 0.4984
-      chi2_error: 0.1306
+      showers: 125
+      chi2: 0.4669
+      chi2_error: 0.1127
       errors:
-      - [0.02, 0.0002464, 4.729e-07]
-      - [0.06941, 0.0008927, 1.757e-06]
-      - [0.0, 0.0005743, 1.265e-06]
+      - [0.01707, 0.0002118, 4.271e-07]
+      - [0.05872, 0.0007698, 1.606e-06]
+      - [0.0, 0.000559, 1.238e-06]
     split_high:
-      showers: 55
-      chi2: 1.014
-      chi2_error: 0.2764
+      showers: 56
+      chi2: 0.9997
+      chi2_error: 0.2684
       errors:
-      - [0.2072, 0.0005227, 2.66e-07]
-      - [0.6476, 0.001629, 8.387e-07]
-      - [0.0, 0.0002338, 1.713e-07]
+      - [0.2019, 0.0005094, 2.581e-07]
+      - [0.6376, 0.001605, 8.241e-07]
+      - [0.0, 0.0002272, 1.665e-07]
     polynomial:
-      showers: 114
-      chi2: 0.7142
-      chi2_error: 0.1529
-      errors: {'1': 0.02919, '2': 0.08705, '3': 0.1373, '11': 0.0003379, '12': 0.001957, '13': 0.001214, '22': 0.003033,
-        '23': 0.00424, '33': 0.003315}
-      test_showers: 28
-      test_chi2: 1.19
-    hadronic: {showers: 623, chi2: 1.382, chi2_error: 0.1109, errors: 0.01257}
-    electromagnetic: {showers: 1291, chi2: 0.7242, chi2_error: 0.03396, errors: 0.004632}
+      showers: 129
+      chi2: 0.7645
+      chi2_error: 0.1477
+      errors: {'1': 0.03619, '2': 0.1155, '3': 0.132, '11': 0.0005882, '12': 0.003656, '13': 0.001498, '22': 0.005786,
+        '23': 0.006039, '33': 0.003058}
+      test_showers: 32
+      test_chi2: 0.3607
+    hadronic: {showers: 733, chi2: 1.346, chi2_error: 0.09772, errors: 0.01194}
+    electromagnetic: {showers: 2136, chi2: 0.7398, chi2_error: 0.02734, errors: 0.003628}
     photons:
-      showers: 1291
-      chi2: 0.6651
-      chi2_error: 0.03197
+      showers: 2136
+      chi2: 0.6733
+      chi2_error: 0.02549
       errors:
-        ecal_energy: 0.02445
-        ecal_hits: 0.000615
-        response: {scale: 0.03309, power: 0.01615, offset: 0.04544, endcap: 0.01077}
+        ecal_energy: 0.01984
+        ecal_hits: 0.0004947
+        response: {scale: 0.02376, power: 0.01139, offset: 0.03236, endcap: 0.008477}
     density:
-      showers: 839
-      chi2: 0.9972
-      chi2_error: 0.131
+      showers: 975
+      chi2: 0.9609
+      chi2_error: 0.1133
       errors:
-        ecal_energy: [0.1086, 0.0838, 0.08675, 0.03476]
-        ecal_hits: [0.005522, 0.003261, 0.003736, 0.002705]
-        N1: [0.00699, 0.006835, 0.00426, 0.0]
-        N2: [0.01971, 0.02261, 0.0, 0.0]
-        N3: [0.0, 0.0, 0.0, 0.03247]
-        muon_energy: 0.1013
-        response: {scale: 0.04426, power: 0.01089, offset: 0.2176, endcap: 0.01281}
+        ecal_energy: [0.09579, 0.0773, 0.08235, 0.0345]
+        ecal_hits: [0.005205, 0.003129, 0.003454, 0.002626]
+        N1: [0.006446, 0.006506, 0.004006, 0.0]
+        N2: [0.01835, 0.02057, 0.0, 0.0]
+        N3: [0.0, 0.0, 0.0, 0.03208]
+        muon_energy: 0.1005
+        response: {scale: 0.04595, power: 0.01084, offset: 0.2196, endcap: 0.01259}
