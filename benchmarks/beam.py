@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from samples import print_table
+from scipy import ndimage
 
 from pipeline import Pipeline
 from pipeline.base.files import shipped_folder
@@ -89,6 +90,17 @@ def leptons():
     print_table(["In the prototype", *KINDS], rows)
 
 
+def largest_nodes(settings):
+    """Their mean size over the layers with a hit, which needs no track."""
+    readout = Pipeline({}).add("DigitalReadout", **{key: settings[key] for key in ("efficiency", "multiplicity")})
+    hits = readout.run(sample("muons"), collect="DigitalHits").events.collection("DigitalHits")
+    image = np.zeros((50 * len(hits.counts), 100, 100), bool)
+    image[layer := 50 * hits.events + hits.decode("layer") - 1, hits.decode("x") + 50, hits.decode("y") + 50] = True
+    labels = ndimage.label(image, np.pad(np.ones((1, 3, 3)), [(1, 1), (0, 0), (0, 0)]))[0]
+    labels = labels[layer, hits.decode("x") + 50, hits.decode("y") + 50]
+    return ndimage.maximum(np.bincount(labels)[labels], layer, np.unique(layer)).mean()
+
+
 def chambers():
     rows = []
     for efficiency, multiplicity in ((0.98, 1.1), (0.95, 1.7), (0.9, 1.4), (0.8, 2.0)):
@@ -98,8 +110,16 @@ def chambers():
         }  # the stack whose delta rays the readout allows for
         settings |= {"efficiency": efficiency, "multiplicity": multiplicity, "miscalibrated": True}
         found = Pipeline("sdhcal-beam", settings).run(sample("muons"), overwrite=True).report.results["Report"]
-        rows.append([f"{100 * efficiency:g}", found["efficiency, %"], multiplicity, found["multiplicity"]])
-    print_table(["Efficiency given, %", "Measured", "Multiplicity given", "Measured"], rows)
+        rows.append(
+            [
+                f"{100 * efficiency:g}",
+                found["efficiency, %"],
+                multiplicity,
+                f"{largest_nodes(settings):.3f}",
+                found["multiplicity"],
+            ]
+        )
+    print_table(["Efficiency given, %", "Measured", "Multiplicity given", "In these events", "Measured"], rows)
 
 
 def linearity():

@@ -1,6 +1,6 @@
 """The tables of docs/results.md on the experiments' own tracks, beside Pandora's PFOs on the same tracks.
 
-usage: python benchmarks/real_tracks.py [headline] [particles] [outliers] [bad_tracks] [detectors]
+usage: python benchmarks/real_tracks.py [headline] [particles] [outliers] [bad_tracks] [detectors] [pulls]
 """
 
 import sys
@@ -100,5 +100,38 @@ def detectors():
     print_table(["In %, and Pandora's", *(f"`{name}`" for name in OTHERS)], rows)
 
 
+def _vectors(particles):
+    momenta = np.array([particles.momentum[axis].to_numpy() for axis in "xyz"], float).T
+    sizes = np.linalg.norm(momenta, axis=1)
+    return momenta / sizes[:, None].clip(1e-9), np.hypot(sizes, particles.mass.to_numpy())
+
+
+def pulls():
+    """A true particle is paired with the nearest PFO of its kind, if that is within an angle and a factor of 3."""
+    kinds = {"photons": ([22], 1, 0.02), "K0L, n": ([130, 2112], 3, 0.1), "charged pions": ([211], 2, 0.005)}
+    rows = []
+    for name in ("nnh", "l5_uds91.o1", "l5_uds91.o2", "cld_nnh"):
+        sample, detector = OTHERS.get(name, (name, "ILD_l2_v02"))
+        made = Pipeline("ild-tracks", {"detector": detector}).run(
+            TRACKED / f"{sample}.edm4hep.root", collect=["PFOs", "MCParticles"], log_level="error"
+        )
+        cells = []
+        for codes, least, angle in kinds.values():
+            found = []
+            for truth, pfos in zip(made["MCParticles"], made["PFOs"], strict=True):
+                truth = truth[(truth.generatorStatus == 1) & np.isin(np.abs(truth.PDG.to_numpy()), codes)]
+                pfos = pfos[np.isin(np.abs(pfos.PDG.to_numpy()), codes)]
+                (directions, true), seen = _vectors(truth), _vectors(pfos)[0]
+                energy, sigma = pfos.energy.to_numpy(), np.sqrt(pfos.covMatrix.values[:, 9].to_numpy())
+                for direction, own in zip(directions[true > least], true[true > least], strict=True):
+                    cosines = np.where((energy > own / 3) & (energy < 3 * own), seen @ direction, 0)
+                    if cosines.max(initial=0) > np.cos(angle):
+                        found.append((energy[cosines.argmax()] - own) / sigma[cosines.argmax()])
+            draws = np.vstack([found, np.random.default_rng(0).choice(found, (200, len(found)))])
+            cells.append(with_error(np.diff(np.percentile(draws, [15.87, 84.13], axis=1), axis=0)[0] / 2))
+        rows.append([f"`{name}`", *cells])
+    print_table(["Half the central 68 % of the pulls", *kinds], rows)
+
+
 if __name__ == "__main__":
-    run_tables(headline, particles, outliers, bad_tracks, detectors)
+    run_tables(headline, particles, outliers, bad_tracks, detectors, pulls)

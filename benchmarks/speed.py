@@ -1,6 +1,6 @@
 """The tables of docs/performance.md: the time of all that a user calls, beside its peer or its floor.
 
-usage: python benchmarks/speed.py [startup] [chain] [reading] [occupancy] [files] [plugins] [steering] [stack]
+usage: python benchmarks/speed.py [startup] [chain] [reading] [lcio] [detectors] [occupancy] [files] [plugins] [steering] [stack]
 
 All of them take about twelve minutes, and need an idle machine. `stack` needs the extras "ml" and "sim".
 """
@@ -13,6 +13,7 @@ import json
 import subprocess
 import sys
 import time
+import zlib
 from contextlib import contextmanager
 from functools import wraps
 from pathlib import Path
@@ -27,6 +28,7 @@ from timing import command, cpu_seconds, per_event
 
 from pipeline import Flag, Input, Output, Pipeline, Processor
 from pipeline.io.inputs import open_input
+from pipeline.io.lcio.records import records_of, stored_bytes
 from pipeline.io.reader import EventFile
 
 OUT = "--output", "out.root", "--overwrite"
@@ -105,6 +107,40 @@ def reading():
         times = sum(opening), report.cpu_seconds[READING] - sum(opening), sum(floor) - 20 * sum(listing)
         rows.append([library, *(f"{1e3 * seconds / 20:.0f}" for seconds in times)])
     print_table(["ms per file of 8 dijets", "Opening", "Reading the columns", "Of that, decompressing"], rows)
+
+
+def lcio():
+    """The floor is zlib on the file's records, as LCIO's own library has it. Opening is not counted."""
+    rows = []
+    for path in sorted((SHARED / "data" / "lcio").glob("*.slcio")):
+        file = open_input(path)
+
+        def read(file=file):
+            batch = file.read(0, file.entries)
+            return [batch.stored(name).loaded() for name in file.origin.types]
+
+        with path.open("rb") as stream:
+            packed = [
+                stored_bytes(stream, each) for each in records_of(stream, path.stat().st_size) if each.is_compressed
+            ]
+        whole, floor = (
+            min(cpu_seconds(work) for _ in range(5)) for work in (read, lambda p=packed: [*map(zlib.decompress, p)])
+        )
+        rows.append(
+            [f"`{path.stem}`", file.entries, f"{1e3 * whole:.0f}", f"{1e3 * floor:.0f}", f"{whole / floor:.1f}"]
+        )
+    print_table(["LCIO", "Events", "Reading every column, ms", "Decompression, ms", "Ratio"], rows)
+
+
+def detectors():
+    cases = {"ILD_l2_v02": "uds91", "ILD_l5_o1_v02": "l5_uds91", "ILD_l5_o2_v02": "l5_uds91", "CLD_o2_v06": "cld_uds91"}
+    rows = []
+    for detector, name in cases.items():
+        pipeline, path = Pipeline("ild-tracks", {"detector": detector}), SHARED / f"data/tracked/{name}.edm4hep.root"
+        clusters = pipeline.run(path, collect="Clusters").events.collection("Clusters")
+        hits, whole = len(clusters["hits.index"]) / len(clusters.counts), per_event(pipeline, path, repeats=5)["all"]
+        rows.append([detector, f"{hits:.0f}", f"{whole:.2f}", f"{1e3 * whole / hits:.2f}"])
+    print_table(["91 GeV dijets with real tracks", "Hits", "ms per event", "µs per hit"], rows)
 
 
 def occupancy():
@@ -229,4 +265,4 @@ def stack():
 
 
 if __name__ == "__main__":
-    run_tables(startup, chain, reading, occupancy, files, plugins, steering, stack)
+    run_tables(startup, chain, reading, lcio, detectors, occupancy, files, plugins, steering, stack)
