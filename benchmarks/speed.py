@@ -1,6 +1,7 @@
 """The tables of docs/performance.md: the time of all that a user calls, beside its peer or its floor.
 
-usage: python benchmarks/speed.py [startup] [chain] [reading] [lcio] [detectors] [occupancy] [files] [plugins] [steering] [stack]
+usage: python benchmarks/speed.py [startup] [chain] [reading] [lcio] [detectors] [occupancy] [files] [plugins]
+                                  [steering] [stack]
 
 All of them take about twelve minutes, and need an idle machine. `stack` needs the extras "ml" and "sim".
 """

@@ -37,9 +37,11 @@ from processors.flow.clusters import (
     with_shapes,
 )
 from processors.flow.moments import axis_and_errors
+from processors.jets.isolation import energy_around
 from processors.testbeam.neural.inference import ModelProcessor
 
 METHODS = (*get_args(Method), "network")
+_CROWD_ANGLE, _CROWD_ENERGY = 0.15, 4.0  # rad; the GeV within that angle which give half of `crowding_error`
 
 
 def _respond(signals: list[np.ndarray], endcap_share: np.ndarray, response: Response) -> np.ndarray:
@@ -77,6 +79,10 @@ class EnergyEstimator(CalibratedProcessor, ModelProcessor):
         None,
         f"A semi-digital HCAL's hadrons get this method: {', '.join(METHODS)} or a function of `formula`; "
         "null is the calibration's own.",
+    )
+    crowding_error: float = Parameter(0.35, "Amid other showers, an energy's error grows by up to this share.", ge=0)
+    species_error: float = Parameter(
+        1.1, "A hadron's error has this term, since a nucleon's mass is not seen as a kaon's is.", unit="GeV", ge=0
     )
 
     def inputs(self) -> list[Port]:
@@ -139,10 +145,18 @@ class EnergyEstimator(CalibratedProcessor, ModelProcessor):
         columns = axis_and_errors(
             hits, members, np.column_stack(clusters.xyz("position")), self.geometry.front.cell_size
         )
-        columns["energyError"] = np.where(clusters["type"] == PHOTON, errors.photons(total), errors.hadrons(total))
+        columns["energyError"] = self._errors(clusters, total, errors)
         return made | {
             self.output: pointing_into(with_energies(clusters, energies).replace(columns), self.twins_in_gev)
         }
+
+    def _errors(self, clusters: Collection, energy: np.ndarray, errors: Errors) -> np.ndarray:
+        vectors, rows = np.column_stack([*clusters.xyz("position"), energy]).astype(float), np.arange(len(clusters))
+        around = energy_around(clusters.offsets, vectors, rows, clusters.events, np.cos(_CROWD_ANGLE))
+        factor = 1 + self.crowding_error * around / (around + _CROWD_ENERGY)
+        unknown_mass = np.minimum(self.species_error, energy / 3)
+        hadrons = np.hypot(factor * errors.hadrons(energy), unknown_mass)
+        return np.where(clusters["type"] == PHOTON, factor * errors.photons(energy), hadrons)
 
     def _hits_in_gev(self, batch: Batch) -> dict[str, Collection]:
         """Those that the events do not have yet."""

@@ -47,6 +47,17 @@ def test_a_neutral_pfo_has_its_clusters_energy_and_error(made):
     assert ak.sum(own.subdetectorEnergies, axis=1).to_numpy() == pytest.approx(own.energy.to_numpy(), rel=1e-5)
 
 
+def test_a_photons_error_grows_with_the_showers_around_it(made):
+    clusters = made["Clusters"][0]
+    energy, places = clusters.energy.to_numpy(), np.array([clusters.position[axis] for axis in "xyz"], float)
+    places /= np.linalg.norm(places, axis=0)
+    around = (places.T @ places > np.cos(0.15)) @ energy - energy
+    expected = np.hypot(0.17 * np.sqrt(energy), 0.01 * energy) * (1 + 0.35 * around / (around + 4))
+    is_photon = clusters["type"].to_numpy() == 22
+    assert around[is_photon].max() > 10
+    assert clusters.energyError.to_numpy()[is_photon] == pytest.approx(expected[is_photon], rel=1e-4)
+
+
 def test_a_clusters_hits_are_in_gev_and_give_its_axis(tmp_path):
     Pipeline("example").run(output=tmp_path / "out.root", max_events=1)
     names = ["Clusters", "HcalBarrelCollectionDigi"]

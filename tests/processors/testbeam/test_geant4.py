@@ -29,6 +29,15 @@ def simulate():
     return events
 
 
+@pytest.mark.parametrize(("particle", "code", "share"), [("mu-", 13, 0), ("e-", 11, 1)])
+def test_leptons_are_named_and_only_electrons_get_an_energy(tmp_path, particle, code, share):
+    pytest.importorskip("torch")
+    Pipeline("dhcal-simulate", {"particles": particle, "energies": 10}).run(output=tmp_path / "a.root", max_events=30)
+    pfos = Pipeline("dhcal-reconstruct").run(tmp_path / "a.root", collect="PFOs").events.collection("PFOs")
+    assert np.mean(pfos["PDG"] == code) > 0.9
+    assert np.median(pfos["energy"]) == pytest.approx(10 * share, rel=0.1)
+
+
 def test_a_muon_crosses_every_layer_along_its_direction(simulate):
     made = simulate(5, {"particles": "mu-", "energies": 100, "angle_range": [15, 15], "Gun.kinetic": False})
     for muon, steps in zip(made["MCParticles"][:, 0], made[f"{HITS}Contributions"], strict=True):

@@ -36,6 +36,17 @@ def test_lone_crossings_give_back_what_was_asked(pad_size, efficiency, multiplic
     assert len(hits) / seen == pytest.approx(multiplicity, abs=0.025)
 
 
+def test_each_layer_can_have_its_own_efficiency_and_multiplicity():
+    def by_layer(**settings):
+        return np.bincount(run(read(DHCAL), DigitalReadout(**settings)).collection("DigitalHits").decode("layer"))
+
+    efficiency, multiplicity = np.full(50, 0.98), np.full(50, 1.1)
+    efficiency[[4, 9]], multiplicity[14] = (0, 0.5), 2
+    ratios = by_layer(efficiency=efficiency.tolist(), multiplicity=multiplicity.tolist())[1:21] / by_layer()[1:21]
+    assert ratios[4] == 0 < 0.4 < ratios[9] < 0.65 < 1.3 < ratios[14]
+    assert (np.delete(ratios, [4, 9, 14]) == 1).all()
+
+
 def test_pads_by_hand():
     """At a multiplicity of 1.44 the square reaches 2 mm each way on pads of 20 mm."""
     points = [[(5, 5, 1), (15, 12, 1), (-19, 9, 2), (39, -39, 3), (499.5, 10, 4), (5, 5, 5)]]
