@@ -234,17 +234,11 @@ def angles():
 
 
 def prototype():
-    model = train("sdhcal-energy", PROTOTYPE | TUNING | {"readout": "SemiDigital", "epochs": 20}, files("sd_train"))
-    described = {"Calibration.description": "Geant4 (QGSP_BERT), π⁻ of 0.5 to 72 GeV along the prototype's axis"}
-    calibration = make("sdhcal-calibrate", files("sd_train"), "sdhcal-prototype.yaml", described)
-    find = figures("sdhcal-compare", "sd_test.root", "prototype", {"model": model, "calibration": calibration})
-    rows = []
-    for name in ("linear", "quadratic", "split", "polynomial", "density", "network"):
-        worst = max(find(quantity="Mean90 linearity", method=name, axis="energy"), key=lambda row: abs(row["value"]))
-        gain = cells(find(quantity="gain in RMS90 resolution over quadratic", method=name)) or [""]
-        rows.append([f"`{name}`", *cells(find(quantity="RMS90 resolution", method=name)), *gain, *cells([worst])])
+    train("sdhcal-energy", PROTOTYPE | TUNING | {"readout": "SemiDigital", "epochs": 20}, files("sd_train"))
+    find = figures("sdhcal-compare", "sd_test.root", "prototype", {"model": "sdhcal-energy.safetensors"})
     print_table(
-        ["RMS90 resolution", *energies(find, method="linear"), "Gain over `quadratic`", "Worst linearity"], rows
+        ["", *energies(find, method="network")],
+        [["RMS90", *cells(find(quantity="RMS90 resolution", method="network"))]],
     )
 
 

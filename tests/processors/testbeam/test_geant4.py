@@ -30,7 +30,7 @@ def simulate():
 
 
 @pytest.mark.parametrize(("particle", "code", "share"), [("mu-", 13, 0), ("e-", 11, 1)])
-def test_leptons_are_named_and_only_electrons_get_an_energy(tmp_path, particle, code, share):
+def test_leptons_are_named_and_only_electrons_get_an_energy(simulate, tmp_path, particle, code, share):
     pytest.importorskip("torch")
     Pipeline("dhcal-simulate", {"particles": particle, "energies": 10}).run(output=tmp_path / "a.root", max_events=30)
     pfos = Pipeline("dhcal-reconstruct").run(tmp_path / "a.root", collect="PFOs").events.collection("PFOs")
