@@ -63,11 +63,15 @@ class RemoteFile(io.RawIOBase):
     def _fetch(self, spans: tuple[Span, ...]) -> None:
         with _fetching():
             starts, stops = map(list, zip(*spans, strict=True))
-            parts = self._system.cat_ranges([self._path] * len(spans), starts, stops, on_error="raise")
+            try:
+                parts = self._system.cat_ranges([self._path] * len(spans), starts, stops, on_error="raise")
+            except ValueError as error:
+                if "support range requests" not in str(error):
+                    raise
+                # Such a server would send it all again each time.
+                spans, parts, self._limit = ((0, self._size),), [self._system.cat_file(self._path)], self._size
         for (start, stop), part in zip(spans, parts, strict=True):
-            if len(part) == self._size:  # a server that knows no ranges would send it all again each time
-                start, self._limit = 0, self._size
-            elif len(part) != stop - start:
+            if len(part) != stop - start:
                 raise InputError(f"cannot be fetched or read: {len(part)} bytes came for {stop - start}")
             for at in range(0, len(part), BLOCK_BYTES):
                 self._blocks[(start + at) // BLOCK_BYTES] = part[at : at + BLOCK_BYTES]

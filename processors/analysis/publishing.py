@@ -91,9 +91,8 @@ class Folder:
         with style.context([mplhep.style.ROOT, _SMALL]):
             figure = Figure(figsize=_COLUMN, layout="constrained")
             yield (axes := figure.add_subplot())
-            curves: list[Any] = [
-                each for each in (*axes.containers, *axes.patches) if not str(each.get_label()).startswith("_child")
-            ]
+            drawn: list[Any] = [*axes.containers, *axes.patches]
+            curves = [each for each in drawn if not str(each.get_label()).startswith("_child")]
             if len(labels := [str(each.get_label()) for each in curves]) > 1:
                 columns = 3 if max(map(len, labels)) < 11 else 2 if max(map(len, labels)) < 22 else 1
                 # A space in front, since matplotlib hides a label that starts with an underscore.

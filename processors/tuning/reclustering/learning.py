@@ -198,7 +198,11 @@ def train(
         return last + 0.15 * sum(early) + scale_loss(found[-1], truth, graph, len(rows))
 
     torch.set_flush_denormal(True)  # the chances of padding are that small, and would slow every step
-    return Fit(network, _optimisers(network, schedule), loss, schedule).run(np.arange(len(examples)), checkpoint, log)
+    try:
+        fit = Fit(network, _optimisers(network, schedule), loss, schedule)
+        return fit.run(np.arange(len(examples)), checkpoint, log)
+    finally:
+        torch.set_flush_denormal(False)  # it holds for all arithmetic of this thread
 
 
 def train_species(

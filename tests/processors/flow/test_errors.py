@@ -54,7 +54,7 @@ def test_a_photons_error_grows_with_the_showers_around_it(made):
     around = (places.T @ places > np.cos(0.15)) @ energy - energy
     expected = np.hypot(0.17 * np.sqrt(energy), 0.01 * energy) * (1 + 0.35 * around / (around + 4))
     is_photon = clusters["type"].to_numpy() == 22
-    assert around[is_photon].max() > 10
+    assert around[is_photon].min() == 0 < 4 < around[is_photon].max()
     assert clusters.energyError.to_numpy()[is_photon] == pytest.approx(expected[is_photon], rel=1e-4)
 
 

@@ -70,7 +70,7 @@ def test_events_without_hits_have_no_energy_and_no_species(count):
 def test_the_estimators_method_gives_the_same_energy():
     stack, model = {"detector": "RPWELL_DHCAL"}, {"model": "dhcal-energy"}
     estimator = EnergyEstimator(input="Showers", method="network", **model, **stack)
-    made = run(read(DHCAL), DigitalReadout(), EventClusterer(**stack), ShowerNetwork(**model), estimator)
+    made = run(read(DHCAL), DigitalReadout(), EventClusterer(**stack), ShowerNetwork(**model, leptons=False), estimator)
     assert made["Clusters"].energy.tolist() == made["PFOs"].energy.tolist()
 
 

@@ -4,11 +4,15 @@ from iminuit import Minuit
 
 from pipeline import InputError
 from processors.energy.estimator import EnergyEstimator
-from processors.energy.formulas import quadratic
+from processors.energy.formulas import SHIPPED
 from processors.tuning.calibration.formula_fits import Recipe, fit_formulas, fit_polynomial, fit_quadratic
 from processors.tuning.calibration.solver import linear_fit
 
 PAPER = EnergyEstimator(calibration="paper").constants.formulas
+
+
+def quadratic(counts, constants):
+    return SHIPPED["quadratic"](counts, {}, {"constants": constants})
 
 
 def hit_counts(size=1500, seed=0):
