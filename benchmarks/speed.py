@@ -1,7 +1,7 @@
 """The tables of docs/performance.md: the time of all that a user calls, beside its peer or its floor.
 
 usage: python benchmarks/speed.py [startup] [chain] [reading] [lcio] [detectors] [occupancy] [files] [plugins]
-                                  [steering] [stack]
+                                  [jets] [steering] [stack]
 
 All of them take about twelve minutes, and need an idle machine. `stack` needs the extras "ml" and "sim".
 """
@@ -15,8 +15,9 @@ import subprocess
 import sys
 import time
 import zlib
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import wraps
+from itertools import pairwise
 from pathlib import Path
 from statistics import median
 from unittest.mock import patch
@@ -28,6 +29,7 @@ from samples import SHARED, print_table, run_tables, sample
 from timing import command, cpu_seconds, per_event
 
 from pipeline import Flag, Input, Output, Pipeline, Processor
+from pipeline.execution.source import BATCH_BYTES
 from pipeline.io.inputs import open_input
 from pipeline.io.lcio.records import records_of, stored_bytes
 from pipeline.io.reader import EventFile
@@ -111,26 +113,30 @@ def reading():
 
 
 def lcio():
-    """The floor is zlib on the file's records, as LCIO's own library has it. Opening is not counted."""
-    rows = []
-    for path in sorted((SHARED / "data" / "lcio").glob("*.slcio")):
-        file = open_input(path)
+    """Each file is repeated to 60 events. The floor is zlib on its records, as LCIO's own library has it."""
 
-        def read(file=file):
-            batch = file.read(0, file.entries)
-            return [batch.stored(name).loaded() for name in file.origin.types]
+    def read_all():
+        with closing(open_input(path)) as file:
+            for span in pairwise(file.cut(file.origin.types, 0, file.entries, BATCH_BYTES)):
+                batch = file.read(*span)
+                for name in file.origin.types:
+                    batch.stored(name).loaded()
 
-        with path.open("rb") as stream:
-            packed = [
-                stored_bytes(stream, each) for each in records_of(stream, path.stat().st_size) if each.is_compressed
-            ]
-        whole, floor = (
-            min(cpu_seconds(work) for _ in range(5)) for work in (read, lambda p=packed: [*map(zlib.decompress, p)])
-        )
-        rows.append(
-            [f"`{path.stem}`", file.entries, f"{1e3 * whole:.0f}", f"{1e3 * floor:.0f}", f"{whole / floor:.1f}"]
-        )
-    print_table(["LCIO", "Events", "Reading every column, ms", "Decompression, ms", "Ratio"], rows)
+    def decompress():
+        with path.open("rb") as file:
+            for record in [each for each in records_of(file, path.stat().st_size) if each.is_compressed]:
+                zlib.decompress(stored_bytes(file, record))
+
+    rows, path = [], Path("long.slcio")
+    for name in ("l2_nnh_sim", "l2_nnh_rec"):
+        path.write_bytes(20 * (SHARED / f"data/lcio/{name}.slcio").read_bytes())
+        rows.append([f"`{name}`", *(f"{1e3 * cpu_seconds(work) / 60:.1f}" for work in (read_all, decompress))])
+    print_table(["LCIO, ms per event", "Reading every column", "Decompression"], rows)
+
+
+def jets():
+    command("run", "ild-tracks", "--input", sample("uds91"), "--output", "pfos.root", "--overwrite")
+    print(f"Jets and the ntuple: {per_event(Pipeline('jets', {'jets': 2}), 'pfos.root')['all']:.2f} ms per dijet\n")
 
 
 def detectors():
@@ -266,4 +272,4 @@ def stack():
 
 
 if __name__ == "__main__":
-    run_tables(startup, chain, reading, lcio, detectors, occupancy, files, plugins, steering, stack)
+    run_tables(startup, chain, reading, lcio, jets, detectors, occupancy, files, plugins, steering, stack)

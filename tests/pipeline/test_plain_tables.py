@@ -63,6 +63,7 @@ def test_a_row_for_each_hit_or_each_event(kind, by_event):
         (CLEAN.replace("1.5", ""), "charge has no value in row 2"),
         (CLEAN.replace("1.5", "lost"), "charge has 'lost' in row 2"),
         (CLEAN.replace("3,4", "3.5,4"), "one whole number in each row"),
+        (CLEAN.replace("\n3", "\n#REF!"), "event has '#REF!' in row 3"),
         (CLEAN + "3,1\n", "each row fill them"),
         (CLEAN.replace("pad", "charge"), "several columns called charge"),
         (CLEAN.replace("event", "trigger"), "no column event for the event.*trigger, pad, charge"),

@@ -9,13 +9,13 @@ import awkward as ak
 
 from pipeline.base.errors import InputError
 
-_NO_DATA = re.compile(r'^[ \t,;"]*(#.*)?\n', re.MULTILINE)
+_NO_DATA = re.compile(r'^[ \t,;"]*(#+([ \t].*)?)?\n', re.MULTILINE)  # but a spreadsheet's #REF! is data
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _GROUPED = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 
 
 def read_csv(content: bytes) -> tuple[Any, str]:
-    """A pyarrow table, and its delimiter. Empty rows and those that start with # are left out."""
+    """A pyarrow table, and its delimiter. Empty rows and those that start with "# " are left out."""
     from pyarrow import ArrowInvalid, csv
 
     try:
