@@ -90,10 +90,10 @@ class BeamHits(DetectorProcessor):
             from_zero = "K-1" in parse_encoding(hits.encoding or "K:1")
             layers = hits.decode("K-1") + 1 if from_zero else hits.decode("K")
             columns = {"k": layers, "time": hits.finite("time")}
-            for key, first in zip("ij", self.first, strict=False):
+            for key, lowest in zip("ij", self.first, strict=False):
                 # The collaboration's digitiser spreads charge to a pad beyond the edge, which counts as the edge's.
                 pads = hits.decode(key.upper())
-                columns[key] = pads + (pads == first - 1) - (pads == first + 2 * self._grid.reach)
+                columns[key] = pads + (pads == lowest - 1) - (pads == lowest + 2 * self._grid.reach)
             return hits.offsets, columns | ({"threshold": hits.finite("energy")} if self.threshold else {})
         found = {key: batch.collection(name) for key, name in self._names.items()}
         first = next(iter(found.values()), Collection.of("double", np.zeros(len(batch) + 1), {}))
